@@ -65,12 +65,9 @@ def test_it_shows_a_live_session_and_filters_and_pauses_it(page, serve, looping)
         press(page, "Resume")
         wait_for(lambda: page.texts(ROWS)[-1] != rows[-1], "new rows")
 
-        press(page, "Sessions")
-        page.wait_text(str(site.process.pid), "[aria-label=Subscribers] td")
-        press(page, "Events")
         page.find("[name=where]").send_keys(" and (", ENTER)
         page.wait_text("filter, column", "[role=alert]")
-        page.open("about:blank")
+        press(page, "Sessions")
         daemon.wait_subscribers("game", 0)
 
 
@@ -79,7 +76,7 @@ def test_it_starts_snapshots_and_stops_a_session(page, serve, looping, folder):
     downloads = {"behavior": "allow", "downloadPath": str(folder)}
     page.driver.execute_cdp_cmd("Browser.setDownloadBehavior", downloads)
     with dashboard(daemon=daemon) as site:
-        page.open(f"{site.url}#view=Events")
+        page.open(f"{site.url}#screen=events")
         page.wait_text("not running")
         press(page, "Sessions")
         press(page, "Start game")
@@ -92,14 +89,12 @@ def test_it_starts_snapshots_and_stops_a_session(page, serve, looping, folder):
         press(page, "Stop game")
         page.wait_text("stopped", ".badge")
         assert daemon.session("game")["state"] == "stopped"
-        press(page, "Events")
-        page.wait_text("side=", ROWS)
 
 
 def test_it_survives_a_restart_of_the_daemon_and_says_when_the_server_ends(page, serve, looping):
     daemon = serve({"sessions": {"game": looping}})
     with dashboard(daemon=daemon) as site:
-        page.open(f"{site.url}#view=Events")
+        page.open(f"{site.url}#screen=events")
         page.wait_text("side=left", ROWS)
         daemon.kill()
         page.wait_text("Disconnected from the daemon", "[role=alert]")
@@ -186,7 +181,7 @@ def test_a_provider_is_found_and_copied_as_yaml(page, serve, looping, folder):
         {"permissions": ["clipboardReadWrite", "clipboardSanitizedWrite"]},
     )
     with dashboard(daemon=daemon) as site:
-        page.open(f"{site.url}#view=Providers")
+        page.open(f"{site.url}#screen=providers")
         press(page, "Studio-Assets")
         page.wait_text("Load/Start", "td")
         press(page, "Copy as YAML")

@@ -58,13 +58,15 @@ async function ask({ past }: Daemon): Promise<Daemon> {
   return { identity, sessions, past: [...past, { seconds, sessions }].slice(-RATES_KEPT) };
 }
 
-/** Returns the daemon's state, and a function that refreshes it at once. */
-export function useDaemon(): [Daemon, () => void] {
+/** Returns the daemon's state, and a function that refreshes it at once. A dashboard of files has
+ * no daemon to ask. */
+export function useDaemon(hasDaemon: boolean): [Daemon, () => void] {
   const [daemon, setDaemon] = useState<Daemon>({ sessions: [], past: [] });
   const latest = useRef(daemon);
   const [round, setRound] = useState(0);
   const refresh = useCallback(() => setRound((round) => round + 1), []);
   useEffect(() => {
+    if (!hasDaemon) return;
     let isCurrent = true;
     let timer = 0;
     void ask(latest.current)

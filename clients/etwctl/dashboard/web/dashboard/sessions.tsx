@@ -7,7 +7,7 @@ import { numberColumn, Table, textColumn, type Column } from "../shared/table";
 import { SERIES_COLOURS } from "../shared/theme";
 import { Problem, request, type Subscriber } from "./api";
 import type { Daemon, Session } from "./daemon";
-import { link } from "./place";
+import { link, sessionSource } from "./selection";
 
 type Action = "Start" | "Stop" | "Snapshot";
 
@@ -59,10 +59,13 @@ function Views({ name, allow }: Session): JSX.Element | null {
   if (!allow.includes("subscribe")) return null;
   return (
     <span class="row">
-      <a href={link({ view: "CPU", session: name })} aria-label={`CPU of ${name}`}>
+      <a href={link({ screen: "cpu", source: sessionSource(name) })} aria-label={`CPU of ${name}`}>
         CPU
       </a>
-      <a href={link({ view: "Events", session: name })} aria-label={`Events of ${name}`}>
+      <a
+        href={link({ screen: "events", source: sessionSource(name) })}
+        aria-label={`Events of ${name}`}
+      >
         Events
       </a>
     </span>

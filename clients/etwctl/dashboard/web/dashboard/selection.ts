@@ -1,0 +1,168 @@
+/** The one selection that all screens show. It lives in the URL's fragment, so that reloading,
+ * sharing a link and going back work. */
+import { useEffect, useMemo, useState } from "preact/hooks";
+import type { Query } from "./api";
+import { parseTime, timeText, type Range } from "./time";
+
+export interface Selection {
+  /** The `id` of a screen in screens.tsx. */
+  screen: string;
+  /** "session:NAME", "machine:NUMBER" for the dashboard's files, or "snapshot:NAME". */
+  source: string;
+  /** Absent: all of a trace, or the present of a session. */
+  range?: Range;
+  pid?: number;
+  /** The process's name, which tells apart processes that had the same pid. */
+  process?: string;
+  tid?: number;
+  /** As docs/filters.md describes. */
+  filter: string;
+  /** Plain words, each of which an event must have. */
+  search: string;
+  /** Where the list of events stands: at a time, and perhaps at one row of that time. */
+  at?: bigint;
+  row?: number;
+  /** The screens' own parameters, such as a query's, under any names that are not used above. */
+  own: Record<string, string[]>;
+}
+
+/** A member that is given as undefined is cleared. `own` is merged, and an empty list removes. */
+export type Change = Partial<Selection>;
+
+export const NO_PROCESS: Change = { pid: undefined, process: undefined, tid: undefined };
+export const NO_NARROWING: Change = { ...NO_PROCESS, filter: "", search: "" };
+const NO_PLACE: Change = { at: undefined, row: undefined };
+
+const NAMES = "screen source from until pid process tid filter search at row".split(" ");
+const CHANGED = "selectionchange";
+/** Windows cuts a new process's name to this length, until its image is loaded. */
+const CUT_NAME_CHARACTERS = 14;
+
+function parse(hash: string): Selection {
+  const given = new URLSearchParams(hash.slice(1));
+  const text = (name: string): string => given.get(name) ?? "";
+  const number = (name: string): number | undefined =>
+    /^\d{1,15}$/.test(text(name)) ? Number(text(name)) : undefined;
+  const [from, until] = [parseTime(text("from")), parseTime(text("until"))];
+  const others = [...given.keys()].filter((name) => !NAMES.includes(name));
+  return {
+    screen: text("screen"),
+    source: text("source"),
+    range: from !== undefined && until !== undefined && from < until ? { from, until } : undefined,
+    pid: number("pid"),
+    process: text("process") || undefined,
+    tid: number("tid"),
+    filter: text("filter"),
+    search: text("search"),
+    at: parseTime(text("at")),
+    row: number("row"),
+    own: Object.fromEntries(others.map((name) => [name, given.getAll(name)])),
+  };
+}
+
+function format({ range, at, own, ...plain }: Selection): string {
+  const all = { ...plain, ...range, at, ...own };
+  const pairs = Object.entries(all).flatMap(([name, values]) =>
+    [values ?? []]
+      .flat()
+      .filter((value) => value !== "")
+      .map((value) => [name, typeof value === "bigint" ? timeText(value) : String(value)]),
+  );
+  return `#${new URLSearchParams(pairs).toString().replaceAll("%3A", ":")}`;
+}
+
+/** The `href` of the present selection with a change. Times and ids mean nothing in another source,
+ * so changing that clears them. */
+export function link(change: Change): string {
+  const now = parse(location.hash);
+  const isElsewhere = now.source && change.source && change.source !== now.source;
+  return format({
+    ...now,
+    ...(isElsewhere && { ...NO_PROCESS, range: undefined }),
+    ...((isElsewhere || "range" in change || "at" in change) && NO_PLACE),
+    ...change,
+    own: { ...now.own, ...change.own },
+  });
+}
+
+/** Goes to link(change). With `replace`, as for each step of a gesture, Back skips the last state. */
+export function select(change: Change, { replace = false } = {}): void {
+  const hash = link(change);
+  if (hash === location.hash) return;
+  history[replace ? "replaceState" : "pushState"](null, "", hash);
+  dispatchEvent(new Event(CHANGED));
+}
+
+/** As the URL has it. A screen gets it from the shell, with the defaults filled in. */
+export function useSelection(): Selection {
+  const [hash, setHash] = useState(location.hash);
+  useEffect(() => {
+    const update = (): void => setHash(location.hash);
+    const events = ["hashchange", "popstate", CHANGED];
+    for (const name of events) addEventListener(name, update);
+    update();
+    return () => events.forEach((name) => removeEventListener(name, update));
+  }, []);
+  return useMemo(() => parse(hash), [hash]);
+}
+
+export const sessionSource = (session: string): string => `session:${session}`;
+
+export function sessionOf({ source }: Pick<Selection, "source">): string | undefined {
+  return /^session:(.+)/s.exec(source)?.[1];
+}
+
+/** As a filter spells it. A filter reads text whose backslashes are all doubled with single ones. */
+export function quoted(text: string): string {
+  const escaped = /[^\\]\\\\/.test(text) ? text.replaceAll("\\", "\\\\") : text;
+  return `"${escaped.replaceAll('"', '""')}"`;
+}
+
+function processFilter({ pid, process, tid }: Selection): string {
+  const start = process?.slice(0, CUT_NAME_CHARACTERS);
+  const terms = [
+    pid !== undefined && `pid == ${pid}`,
+    start && `process ${start === process ? "==" : "startswith"} ${quoted(start)}`,
+    tid !== undefined && `tid == ${tid}`,
+  ];
+  return terms.filter(Boolean).join(" and ");
+}
+
+/** The words of a search. Quotes make one of several. */
+export function wordsOf(search: string): string[] {
+  return [...search.matchAll(/"([^"]+)"|[^\s"]+/g)].map(([word, phrase]) => phrase ?? word);
+}
+
+function searchFilter(search: string): string {
+  const anywhere = (word: string): string => {
+    const names = ["event", "provider", "process", "module", "text"];
+    const terms = names.map((name) => `${name} contains ${quoted(word)}`);
+    const ids = /^[1-9]\d{0,8}$/.test(word) ? [`pid == ${word}`, `tid == ${word}`] : [];
+    return `(${[...ids, ...terms].join(" or ")})`;
+  };
+  return wordsOf(search).map(anywhere).join(" and ");
+}
+
+/** The filters that an event of the selection passes, the cheapest first. */
+export function filtersOf(selection: Selection): string[] {
+  const all = [processFilter(selection), selection.filter, searchFilter(selection.search)];
+  return all.filter((filter) => filter.trim());
+}
+
+/** The same as one filter, which also has `more`; "" selects everything. */
+export function filterOf(selection: Selection, more = ""): string {
+  const all = [...filtersOf(selection), more].filter((filter) => filter.trim());
+  return all.length === 1 ? all.join() : all.map((filter) => `(${filter})`).join(" and ");
+}
+
+export function rangeQuery(range?: Range): Query {
+  return range ? { from: timeText(range.from), until: timeText(range.until) } : {};
+}
+
+/** The parameters that point /api/v1/stats at the selection's source and range. For a session's
+ * present, the stream goes on until it is aborted. Any other ends with its last table. */
+export function statsSourceQuery(selection: Selection): Query {
+  const session = sessionOf(selection);
+  if (session && !selection.range) return { session };
+  return { source: selection.source, ...rangeQuery(selection.range) };
+}
