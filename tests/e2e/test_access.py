@@ -41,6 +41,8 @@ METHODS = {
     "Diagnose": ({}, ADMINISTRATOR),
     "Snapshot": (SESSION, "snapshot"),
     "Trigger": ({**SESSION, "trigger": "t"}, "trigger"),
+    "Firings": (SESSION, "status trigger snapshot"),
+    "ReadSnapshot": ({**SESSION, "id": "none"}, "snapshot"),
     "Reload": ({}, ADMINISTRATOR),
     "Plan": ({}, ADMINISTRATOR),
 }

@@ -4,8 +4,7 @@ import json
 import re
 
 import pytest
-from support import etl_events as events
-from support.etl import Trace
+from support.flight import SECOND, SLOW, game, play, session
 from support.harness import PATIENCE_S, dump, etwctl, json_lines, wait_for
 from support.paths import ETWCTL
 from support.sample_trace import write_large, write_sample
@@ -13,33 +12,6 @@ from support.users import User, needs_root, rule
 from support.wire import Client
 
 pytestmark = pytest.mark.threads
-
-SECOND = 10_000_000  # ticks
-SLOW = 'event == "Frame" and fields.ms > 100'
-
-
-def frame(ms):
-    return events.tracelogging("Game", "Frame", {"ms": ms}, pid=100, tid=104)
-
-
-def game(path, seconds, hitches=()):
-    """100 frames a second, from a process that starts before any of them."""
-    trace = Trace().add(1, events.process_start(100, "game.exe"), events.thread_start(100, 104))
-    for number in range(1, seconds * 100 + 1):
-        trace.add(number * SECOND // 100, frame(10))
-    for ticks in hitches:
-        trace.add(ticks, frame(250))
-    return trace.write(path)
-
-
-def session(path, start="manual", history="16MiB", speed="max", repeat=1, **keys):
-    replay = {"file": str(path), "speed": speed, "repeat": repeat}
-    return {"replay": replay, "start": start, "history": history, **keys}
-
-
-def play(daemon, name="s"):
-    daemon.ctl("start", name)
-    daemon.wait_state(name, "stopped")
 
 
 def plain(text):

@@ -18,6 +18,7 @@
     X(start)        \
     X(stop)         \
     X(trigger)      \
+    X(firings)      \
     X(snapshot)     \
     X(forward)      \
     X(service)      \

@@ -1,5 +1,6 @@
 /* `etwctl snapshot`: saves or prints the events in a session's history. */
 #include "clients/etwctl/commands/commands.h"
+#include "clients/etwctl/commands/snapshot_saved.h"
 #include "clients/etwctl/common/options.h"
 #include "clients/etwctl/common/output.h"
 #include "clients/etwctl/common/since.h"
@@ -8,6 +9,8 @@
 
 static bool snapshot(const struct arguments *arguments, struct error *err)
 {
+    if (argument_given(arguments, &saved_option))
+        return saved_snapshot_copy(arguments, err);
     const char *path = argument_text(arguments, &output_option);
     const char *format = argument_text(arguments, &event_format_option);
     etwd_options options = ETWD_OPTIONS_INIT;
@@ -36,6 +39,7 @@ const struct command snapshot_command = {
                "recording.",
     .example = "etwctl snapshot hitch -o hitch.etwd",
     .options = {&output_option, &since_option, &event_option, &where_option, &symbols_option,
-                &event_format_option, &socket_option},
+                &event_format_option, &saved_option, &socket_option},
+    .check = saved_snapshot_check,
     .run = snapshot,
 };

@@ -66,6 +66,7 @@ static void add_subscribers(struct grid *grid, const Etwd__V1__SessionStatus *se
         const Etwd__V1__SubscriberStatus *subscriber = session->subscribers[i];
         grid_add(grid, STYLE_BOLD, "%s", session->name);
         grid_add(grid, STYLE_PLAIN, "%u", (unsigned)subscriber->pid);
+        grid_add(grid, STYLE_PLAIN, "%s", subscriber->program);
         grid_add(grid, STYLE_PLAIN, "%s", subscriber->user);
         grid_add_count(grid, STYLE_PLAIN, subscriber->matched);
         grid_add_count(grid, STYLE_PLAIN, subscriber->delivered);
@@ -211,9 +212,9 @@ static void describe(struct buffer *out, const ProtobufCMessage *message)
         {"llllrrrrl",
          {"SESSION", "STATE", "SOURCE", "START", "EVENTS", "GAPS", "LOST", "SUBSCRIBERS", ""},
          add_session},
-        {"lrlrrrrrrl",
-         {"SESSION", "PID", "USER", "MATCHED", "DELIVERED", "DROPPED", "QUEUED", "QUEUE", "LAG",
-          ""},
+        {"lrllrrrrrrl",
+         {"SESSION", "PID", "PROGRAM", "USER", "MATCHED", "DELIVERED", "DROPPED", "QUEUED", "QUEUE",
+          "LAG", ""},
          add_subscribers},
         {"llrrrrrl",
          {"SESSION", "FOLDER", "FILES", "SIZE", "WRITTEN", "DROPPED", "QUEUED", ""},

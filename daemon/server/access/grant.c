@@ -120,6 +120,11 @@ bool rule_shows_every_event(const struct access_rule *rule)
            rule->shows_stacks;
 }
 
+bool rule_shows_everything(const struct access_rule *rule)
+{
+    return rule_shows_every_event(rule) && !rule->limits_fields && rule->shows_kernel_addresses;
+}
+
 bool rule_shows_field(const struct access_rule *rule, const char *name, bool is_kernel)
 {
     if (is_kernel && ((rule->scope == SCOPE_SELF && kernel_field_is_parent(name)) ||

@@ -44,6 +44,7 @@ bool grant_compile(struct grant *grant, const struct config *config, const struc
                    const struct policy_lookups *lookups, struct arena *arena, struct error *err);
 
 bool rule_shows_every_event(const struct access_rule *rule);
+bool rule_shows_everything(const struct access_rule *rule); /* and all of each event */
 
 /* `name` may be in any letter case. `is_kernel`: of one of the kernel's own events. */
 bool rule_shows_field(const struct access_rule *rule, const char *name, bool is_kernel);

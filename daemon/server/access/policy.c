@@ -159,12 +159,25 @@ unsigned policy_rights(const struct policy *policy, const struct identity *ident
     return rights & (session ? ~(unsigned)RIGHT_CREATE : RIGHT_CREATE);
 }
 
-bool policy_allows_counts(const struct policy *policy, const struct identity *identity,
-                          const char *session, enum right right)
+static bool has_rule(const struct policy *policy, const struct identity *identity,
+                     const char *session, enum right right,
+                     bool (*is_enough)(const struct access_rule *rule))
 {
     const struct grant *grant;
     for (size_t at = 0; (grant = policy_next_grant(policy, identity, session, &at, NULL));)
-        if (grant->rule->rights & right && rule_shows_every_event(grant->rule))
+        if (grant->rule->rights & right && is_enough(grant->rule))
             return true;
     return identity->is_administrator;
+}
+
+bool policy_allows_counts(const struct policy *policy, const struct identity *identity,
+                          const char *session, enum right right)
+{
+    return has_rule(policy, identity, session, right, rule_shows_every_event);
+}
+
+bool policy_shows_everything(const struct policy *policy, const struct identity *identity,
+                             const char *session, enum right right)
+{
+    return has_rule(policy, identity, session, right, rule_shows_everything);
 }

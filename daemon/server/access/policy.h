@@ -39,3 +39,6 @@ unsigned policy_rights(const struct policy *policy, const struct identity *ident
  * hidden. */
 bool policy_allows_counts(const struct policy *policy, const struct identity *identity,
                           const char *session, enum right right);
+/* Whether a rule that gives `right` hides nothing, so that the caller needs no view. */
+bool policy_shows_everything(const struct policy *policy, const struct identity *identity,
+                             const char *session, enum right right);

@@ -5,11 +5,6 @@
 
 #include <stdlib.h>
 
-static bool shows_everything(const struct access_rule *rule)
-{
-    return rule_shows_every_event(rule) && !rule->limits_fields && rule->shows_kernel_addresses;
-}
-
 bool view_create(struct policy *policy, const struct identity *identity,
                  const struct viewer *viewer, const char *session, enum right right,
                  struct view **view, struct error *err)
@@ -22,7 +17,7 @@ bool view_create(struct policy *policy, const struct identity *identity,
     for (size_t at = 0; (grant = policy_next_grant(policy, identity, session, &at, NULL));) {
         if (!(grant->rule->rights & right))
             continue;
-        if (shows_everything(grant->rule))
+        if (rule_shows_everything(grant->rule))
             return true;
         if (draft.grant_count == VIEW_MAX_GRANTS)
             return fail(err, STATUS_RESOURCE_EXHAUSTED,

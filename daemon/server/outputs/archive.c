@@ -75,6 +75,12 @@ static bool is_own(const struct archive *archive, const char *name, const char *
     return strcmp(name + size - end_size, end) == 0;
 }
 
+size_t archive_stem_size(const struct archive *archive, const char *name, bool *is_part)
+{
+    *is_part = is_own(archive, name, ARCHIVE_PART_SUFFIX);
+    return *is_part || is_own(archive, name, "") ? (size_t)(strrchr(name, '-') - name) : 0;
+}
+
 static void begin_path(const struct archive *archive, struct buffer *path)
 {
     buffer_clear(path);

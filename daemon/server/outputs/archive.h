@@ -1,6 +1,6 @@
 /* Names, creates and deletes the files of one output in its folder.
  *
- *     kernel-20260301T093000.576288Z[-trigger]-5d41402a.etwd
+ *     kernel-20260301T093000.576288Z[-label]-5d41402a.etwd
  *
  * The last part of a name is a checksum of the rest and of the output's identity. That is how an
  * output recognises its own files after a restart, whatever their format. One thread. */
@@ -30,6 +30,10 @@ struct archive {
 
 void archive_init(struct archive *archive, const struct session_spec *session,
                   const struct output_spec *spec);
+
+/* If the file is one of the archive's, whole or not: the size of its name before the checksum's
+ * dash. Otherwise 0. Any thread. */
+size_t archive_stem_size(const struct archive *archive, const char *name, bool *is_part);
 
 /* Creates and checks the folder. The first time, it also renames the .part files that a crash
  * left. */

@@ -36,7 +36,7 @@ struct series_counts {
 
 struct file_series;
 
-/* `label` is a trigger's name, or NULL; it must outlast the series. NULL: out of memory. */
+/* `label` is a snapshot_label, or NULL; it must outlast the series. NULL: out of memory. */
 struct file_series *file_series_create(struct output_state *output, const char *label);
 void file_series_destroy(struct file_series *series); /* accepts NULL */
 struct series_counts file_series_counts(const struct file_series *series);

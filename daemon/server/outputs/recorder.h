@@ -15,7 +15,7 @@ struct recorder_status {
 /* Each kind embeds this. The session's thread makes every call but `get_status`. */
 struct recorder {
     /* A new subscription, which the caller drops. What it is given is written to new files, until
-     * it ends. Several may be open at once. `label` is a trigger's name, or NULL for an output.
+     * it ends. Several may be open at once. `label` is a snapshot_label, or NULL for an output.
      * NULL: out of memory. */
     struct subscription *(*open_job)(struct recorder *recorder, const char *label);
 

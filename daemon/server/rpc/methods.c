@@ -2,6 +2,7 @@
 
 #include "daemon/server/rpc/doctor.h"
 #include "daemon/server/rpc/explain.h"
+#include "daemon/server/rpc/firings.h"
 #include "daemon/server/rpc/providers.h"
 #include "daemon/server/rpc/query.h"
 #include "daemon/server/rpc/reload.h"
@@ -50,6 +51,8 @@ static const struct method methods[] = {
     {"Stop", method_stop, GUARD_SESSION, RIGHT_CONTROL, .is_audited = true},
     {"Snapshot", method_snapshot, GUARD_SESSION, RIGHT_SNAPSHOT, .is_audited = true},
     {"Trigger", method_trigger, GUARD_SESSION, RIGHT_TRIGGER, .is_audited = true},
+    {"Firings", method_firings, GUARD_SESSION},
+    {"ReadSnapshot", method_read_snapshot, GUARD_SESSION, RIGHT_SNAPSHOT, .is_audited = true},
     {"Reload", method_reload, GUARD_ADMINISTRATOR, .is_audited = true},
     {"Plan", method_plan, GUARD_ADMINISTRATOR},
     {"WhoAmI", method_who_am_i, GUARD_NONE},

@@ -17,6 +17,7 @@ struct connection {
     struct arena arena;
     struct identity identity; /* immutable; any thread may read it */
     const char *user_name;    /* NULL until it has been looked up */
+    const char *program;      /* looked up with the name; NULL if it is not known */
     struct viewer viewer;     /* `started_ns` is looked up with the name */
     struct quota *quota;
     bool is_over_limit;                 /* admitted only so that its calls can get an error */

@@ -23,6 +23,7 @@ static void add_subscriber(struct call *call, const struct stream *stream,
     struct subscription_counts counts = subscription_get_counts(stream->subscription);
     row->pid = stream->connection->identity.pid;
     row->user = (char *)stream->connection->user_name;
+    row->program = reply_text(call, stream->connection->program);
     row->matched = counts.matched;
     row->delivered = counts.delivered;
     row->dropped = counts.dropped;
@@ -135,9 +136,44 @@ static void add_outputs_status(struct call *call, struct session *session, bool 
     }
 }
 
+static void add_texts(struct call *call, const struct text_list *texts, char ***list, size_t *count)
+{
+    for (size_t i = 0; i < texts->count; i++)
+        reply_add_text(call, list, count, texts->items[i].text);
+}
+
+static void add_query_settings(struct call *call, const struct query_spec *spec,
+                               Etwd__V1__SessionStatus *out)
+{
+    Etwd__V1__Query *query = reply_add_message(call, &etwd__v1__query__descriptor,
+                                               &out->query_settings, &out->n_query_settings);
+    if (!query)
+        return;
+    query->name = (char *)spec->name;
+    query->where = reply_text(call, spec->where.text);
+    query->every_ns = (uint64_t)spec->every_ns;
+    add_texts(call, &spec->events, &query->events, &query->n_events);
+    add_texts(call, &spec->by, &query->by, &query->n_by);
+    add_texts(call, &spec->values, &query->values, &query->n_values);
+    Etwd__V1__Query__Span *span = query->span =
+        spec->span ? reply_message(call, &etwd__v1__query__span__descriptor) : NULL;
+    if (!span)
+        return;
+    span->timeout_ns = (uint64_t)spec->span->timeout_ns;
+    add_texts(call, &spec->span->start, &span->start, &span->n_start);
+    add_texts(call, &spec->span->stop, &span->stop, &span->n_stop);
+    add_texts(call, &spec->span->key, &span->key, &span->n_key);
+    add_texts(call, &spec->span->stop_key, &span->stop_key, &span->n_stop_key);
+}
+
+/* A query's settings may name what is hidden. */
 static void add_queries(struct call *call, const struct session_spec *spec,
                         Etwd__V1__SessionStatus *out)
 {
+    if (policy_shows_everything(call->server->manager.loaded.policy, &call->connection->identity,
+                                spec->name, RIGHT_SUBSCRIBE))
+        for (size_t i = 0; i < spec->query_count; i++)
+            add_query_settings(call, &spec->queries[i], out);
     out->queries = arena_array(&call->arena, spec->query_count, sizeof *out->queries);
     call->is_out_of_memory |= !out->queries;
     for (; out->queries && out->n_queries < spec->query_count; out->n_queries++)

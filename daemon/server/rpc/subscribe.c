@@ -92,6 +92,7 @@ static void open_and_reply(struct call *call, enum right right,
 
 struct client_facts {
     const char *user_name;
+    const char *program;
     int64_t started_ns;
 };
 
@@ -99,10 +100,14 @@ static void look_up_client(struct call *call)
 {
     const struct identity *identity = &call->connection->identity;
     struct client_facts *facts = call->context = arena_alloc(&call->arena, sizeof *facts);
-    if (facts)
-        *facts = (struct client_facts){account_name(ACCOUNT_USER, identity->user, &call->arena),
-                                       identity->is_from_token ? NEVER_NS
-                                                               : process_start_ns(identity->pid)};
+    if (!facts)
+        return;
+    *facts = (struct client_facts){account_name(ACCOUNT_USER, identity->user, &call->arena),
+                                   .started_ns = NEVER_NS};
+    if (!identity->is_from_token) {
+        facts->program = process_name(identity->pid, &call->arena);
+        facts->started_ns = process_start_ns(identity->pid);
+    }
 }
 
 static void store_facts_and_rerun(struct call *call)
@@ -113,6 +118,8 @@ static void store_facts_and_rerun(struct call *call)
         /* If the process started after the connection, the client's pid has been reused. */
         connection->viewer.started_ns =
             facts->started_ns > connection->viewer.connected_ns ? NEVER_NS : facts->started_ns;
+        if (facts->program && connection->viewer.started_ns != NEVER_NS)
+            connection->program = arena_text(&connection->arena, facts->program);
         connection->user_name = arena_text(&connection->arena, facts->user_name);
         snprintf(connection->quota->name, sizeof connection->quota->name, "%s", facts->user_name);
     }

@@ -53,6 +53,11 @@ void session_get_outputs_status(struct session *session, struct session_outputs_
     session_outputs_get_status(&session->supervisor.outputs, status);
 }
 
+struct firing_log *session_firing_log(const struct session *session)
+{
+    return session->supervisor.outputs.firings;
+}
+
 void session_copy_query_result(struct session *session, const struct query_spec *query,
                                struct buffer *out)
 {
@@ -217,6 +222,7 @@ bool session_destroy(struct session *session, int64_t deadline_ns)
     if (is_finished) {
         thread_join(session->thread);
         named_queries_destroy(session->supervisor.outputs.queries); /* this thread reads them */
+        firing_log_destroy(session->supervisor.outputs.firings);
         schema_registry_drop(session->supervisor.next_schema_registry);
         schema_registry_drop(session->supervisor.plan.options.registry);
         config_drop(session->supervisor.plan.config);
@@ -284,8 +290,9 @@ static void on_fire_trigger(struct mailbox_message *message)
     struct session_request *request = request_of(message);
     struct source_supervisor *supervisor = &request->session->supervisor;
     if (supervisor->source)
-        request->has_fired = session_outputs_fire_trigger(&supervisor->outputs, request->trigger,
-                                                          source_supervisor_present_ns(supervisor));
+        request->has_fired = session_outputs_fire_trigger(
+            &supervisor->outputs, request->trigger, source_supervisor_present_ns(supervisor),
+            source_supervisor_present_utc_ns(supervisor));
     else
         fail(&request->result, STATUS_FAILED_PRECONDITION, "session '%s' is not running",
              session_spec(request->session)->name);

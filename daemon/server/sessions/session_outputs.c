@@ -1,5 +1,6 @@
 #include "daemon/server/sessions/session_outputs.h"
 
+#include "daemon/server/outputs/saved_snapshots.h"
 #include "proto/common/os/clock.h"
 #include "proto/common/os/log.h"
 
@@ -72,6 +73,9 @@ bool session_outputs_init(struct session_outputs *outputs, const struct session_
         if (!outputs->history)
             return fail_no_memory(err);
     }
+    outputs->firings = firing_log_create(spec);
+    if (!outputs->firings)
+        return fail_no_memory(err);
     triggers_warn_of_mistakes(spec, log_warning, outputs);
     outputs->queries = named_queries_create(spec, true, err);
     if (outputs->queries)
@@ -180,8 +184,8 @@ static bool save_snapshot(struct session_outputs *outputs, const struct firing *
     if (outputs->dispatcher.playback_count >= SESSION_OUTPUTS_MAX_SNAPSHOTS)
         return fail(err, STATUS_RESOURCE_EXHAUSTED, "%d snapshots are still being written",
                     SESSION_OUTPUTS_MAX_SNAPSHOTS);
-    struct subscription *subscription =
-        outputs->snapshots->open_job(outputs->snapshots, trigger->name);
+    struct subscription *subscription = outputs->snapshots->open_job(
+        outputs->snapshots, snapshot_label(trigger->name, firing->utc_ns).text);
     if (!subscription)
         return fail_no_memory(err);
     struct playback_range range = {
@@ -212,8 +216,11 @@ static void fire(void *context, const struct firing *firing)
     log_write(LOG_INFO, "session '%s': trigger '%s' fired on %s", outputs->spec->name,
               trigger->name, firing->cause);
     struct error err;
-    if (trigger->saves_snapshot && !save_snapshot(outputs, firing, &err))
+    int64_t noted_utc_ns = clock_utc_ns();
+    bool has_failed = trigger->saves_snapshot && !save_snapshot(outputs, firing, &err);
+    if (has_failed)
         log_failure(outputs, "no snapshot was saved", &err);
+    firing_log_add(outputs->firings, firing, noted_utc_ns, has_failed ? err.message : "");
     if (trigger->run.text)
         outputs->services.run_session(outputs->services.context, trigger->run.text,
                                       trigger->run_ns);
@@ -284,9 +291,10 @@ void session_outputs_end_run(struct session_outputs *outputs, const struct error
 }
 
 bool session_outputs_fire_trigger(struct session_outputs *outputs,
-                                  const struct trigger_spec *trigger, int64_t time_ns)
+                                  const struct trigger_spec *trigger, int64_t time_ns,
+                                  int64_t utc_ns)
 {
-    bool fires = triggers_fire(outputs->triggers, trigger, time_ns);
+    bool fires = triggers_fire(outputs->triggers, trigger, time_ns, utc_ns);
     session_outputs_flush(outputs);
     return fires;
 }

@@ -6,6 +6,7 @@
 #include "daemon/engine/source.h"
 #include "daemon/server/delivery/dispatcher.h"
 #include "daemon/server/outputs/recorder.h"
+#include "daemon/server/triggers/firing_log.h"
 #include "daemon/server/triggers/named_queries.h"
 #include "daemon/server/triggers/triggers.h"
 #include "proto/common/os/thread.h"
@@ -36,6 +37,7 @@ struct session_outputs {
     struct history *history;
     struct named_queries *queries;
     struct triggers *triggers;
+    struct firing_log *firings;
     int64_t warning_ns;    /* when to log what keeps the queries from working; NEVER_NS once done */
     struct source *source; /* borrowed while it is being read */
     bool is_in_a_run;
@@ -51,8 +53,8 @@ bool session_outputs_check(const struct session_spec *spec, struct error *err);
 /* `outputs` is zeroed. Release it even if this fails. */
 bool session_outputs_init(struct session_outputs *outputs, const struct session_spec *spec,
                           const struct session_outputs_services *services, struct error *err);
-/* Waits for the files to be written. It leaves `queries`, which other threads read, to the caller.
- */
+/* Waits for the files to be written. It leaves `queries` and `firings`, which other threads read,
+ * to the caller. */
 void session_outputs_release(struct session_outputs *outputs);
 
 /* Whether there is an output, a history, a query or a trigger, any of which needs every event. */
@@ -67,7 +69,8 @@ void session_outputs_end_run(struct session_outputs *outputs, const struct error
 
 /* Fires a trigger on request. False: the trigger is in its cooldown. */
 bool session_outputs_fire_trigger(struct session_outputs *outputs,
-                                  const struct trigger_spec *trigger, int64_t time_ns);
+                                  const struct trigger_spec *trigger, int64_t time_ns,
+                                  int64_t utc_ns);
 
 struct session_outputs_status {
     struct recorder_status outputs[SESSION_MAX_OUTPUTS];

@@ -216,6 +216,13 @@ int64_t source_supervisor_present_ns(const struct source_supervisor *supervisor)
                : 0;
 }
 
+int64_t source_supervisor_present_utc_ns(const struct source_supervisor *supervisor)
+{
+    return spec_of(supervisor)->trace || !supervisor->timebase.frequency
+               ? clock_utc_ns()
+               : timebase_utc_ns(&supervisor->timebase, supervisor->complete_ticks);
+}
+
 bool source_supervisor_start(struct source_supervisor *supervisor, struct error *err)
 {
     if (supervisor->source)

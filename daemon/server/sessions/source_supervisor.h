@@ -76,6 +76,8 @@ bool source_supervisor_is_settled(struct source_supervisor *supervisor);
 
 /* The session's current time, on the scale of timebase_now_ns. */
 int64_t source_supervisor_present_ns(const struct source_supervisor *supervisor);
+/* The same in UTC, by the clock of its events. */
+int64_t source_supervisor_present_utc_ns(const struct source_supervisor *supervisor);
 
 /* Puts in the status why the session has not started yet; NULL clears that. */
 void source_supervisor_explain_delay(struct source_supervisor *supervisor, const struct error *why);

@@ -38,9 +38,7 @@ static bool is_armed(struct trigger *trigger, int64_t time_ns)
         trigger->counts.suppressed++;
         return false;
     }
-    const struct trigger_spec *spec = trigger->spec;
-    trigger->armed_from_ns =
-        ticks_add(time_ns, MAX(MAX(spec->cooldown_ns, spec->after_ns), TRIGGER_MIN_COOLDOWN_NS));
+    trigger->armed_from_ns = ticks_add(time_ns, trigger_cooldown_ns(trigger->spec));
     trigger->counts.fired++;
     return true;
 }
@@ -95,12 +93,13 @@ static bool on_match(struct trigger_condition *condition, const struct match *ma
     return true;
 }
 
-bool triggers_fire(struct triggers *triggers, const struct trigger_spec *trigger, int64_t time_ns)
+bool triggers_fire(struct triggers *triggers, const struct trigger_spec *trigger, int64_t time_ns,
+                   int64_t utc_ns)
 {
     bool fires = is_armed(&triggers->items[trigger - triggers->session->triggers], time_ns);
     if (fires)
         triggers->options.fire(triggers->options.context,
-                               &(struct firing){trigger, time_ns, .cause = "request"});
+                               &(struct firing){trigger, time_ns, utc_ns, .cause = "request"});
     return fires;
 }
 

@@ -8,6 +8,12 @@
 #define TRIGGER_MIN_COOLDOWN_NS NS_PER_S /* applies even if `cooldown` is shorter */
 #define TRIGGER_CAUSE_BYTES 512
 
+/* How long after firing it cannot fire again. */
+static inline int64_t trigger_cooldown_ns(const struct trigger_spec *trigger)
+{
+    return MAX(MAX(trigger->cooldown_ns, trigger->after_ns), TRIGGER_MIN_COOLDOWN_NS);
+}
+
 struct firing {
     const struct trigger_spec *trigger;
     int64_t time_ns; /* on the scale of timebase_now_ns */
@@ -44,7 +50,8 @@ bool triggers_restart(struct triggers *triggers, bool rearms, struct error *err)
 
 /* Fires it on request. False: it is suppressed, as it is after firing until its cooldown and its
  * `after` are both over. */
-bool triggers_fire(struct triggers *triggers, const struct trigger_spec *trigger, int64_t time_ns);
+bool triggers_fire(struct triggers *triggers, const struct trigger_spec *trigger, int64_t time_ns,
+                   int64_t utc_ns);
 
 /* Warns of what has kept them from working on the events so far. */
 void triggers_warn(const struct triggers *triggers, config_warning_taker *take, void *context);

@@ -1,11 +1,13 @@
-/* OS queries for access control: a process's start time, an account's groups, and whether ordinary
- * users can change or read a path. */
+/* OS queries for access control: a process's start time and name, an account's groups, and whether
+ * ordinary users can change or read a path. */
 #pragma once
 #include "proto/common/os/identity.h"
 
 /* A process's start time on clock_now_ns(). It may be slightly early, but is never late. NEVER_NS:
  * there is no such process. INT64_MIN: the OS does not reveal it. */
 int64_t process_start_ns(uint32_t pid);
+/* Printable, and only for people: a process can choose it. NULL: it is not known. */
+const char *process_name(uint32_t pid, struct arena *arena);
 
 /* The identity that a new login of the user would have, with no pid. It may wait for a directory
  * server. */

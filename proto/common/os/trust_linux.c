@@ -1,5 +1,6 @@
 #include "proto/common/os/trust.h"
 
+#include "proto/common/base/utf.h"
 #include "proto/common/os/clock.h"
 #include "proto/common/os/path.h"
 #include "proto/common/os/system.h"
@@ -43,6 +44,23 @@ int64_t process_start_ns(uint32_t pid)
     clock_gettime(CLOCK_BOOTTIME, &uptime);
     int64_t since_boot_ns = strtoll(next, NULL, 10) * (NS_PER_S / sysconf(_SC_CLK_TCK));
     return now_ns - (uptime.tv_sec * NS_PER_S + uptime.tv_nsec - since_boot_ns);
+}
+
+const char *process_name(uint32_t pid, struct arena *arena)
+{
+    char text[64];
+    snprintf(text, sizeof text, "/proc/%u/comm", pid);
+    FILE *file = fopen(text, "re");
+    if (!file)
+        return NULL;
+    size_t size = fread(text, 1, sizeof text, file); /* with a line break */
+    fclose(file);
+    char well_formed[sizeof text * UTF8_MAX_GROWTH];
+    struct buffer name = {0};
+    utf8_append_printable(&name, well_formed, utf8_from_bytes(well_formed, text, size - !!size));
+    const char *copy = name.size ? arena_text(arena, buffer_text(&name)) : NULL;
+    buffer_release(&name);
+    return copy;
 }
 
 bool identity_of_account(const char *name, struct arena *arena, struct identity *identity,

@@ -1,6 +1,7 @@
 #include "proto/common/os/trust.h"
 
 #include "proto/common/os/clock.h"
+#include "proto/common/os/path.h"
 #include "proto/common/os/security.h"
 
 #include "proto/common/base/calendar.h"
@@ -24,6 +25,19 @@ int64_t process_start_ns(uint32_t pid)
     int64_t created_ns =
         filetime_to_utc_ns((uint64_t)created.dwHighDateTime << 32 | created.dwLowDateTime);
     return clock_now_ns() - (clock_utc_ns() - created_ns) - START_TIME_MARGIN_NS;
+}
+
+const char *process_name(uint32_t pid, struct arena *arena)
+{
+    HANDLE process = OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, FALSE, pid);
+    if (!process)
+        return NULL;
+    wchar_t wide[4 * MAX_PATH];
+    DWORD units = COUNT(wide);
+    bool is_known = QueryFullProcessImageNameW(process, 0, wide, &units);
+    CloseHandle(process);
+    const char *path = is_known ? arena_wide_text(arena, wide) : NULL;
+    return path ? path_name(path) : NULL;
 }
 
 static bool keep_groups(AUTHZ_CLIENT_CONTEXT_HANDLE context, struct arena *arena,
