@@ -79,6 +79,7 @@ struct batch *batch_recycler_take(struct batch_recycler *recycler, struct catalo
 
 /* The notice that ends a snapshot starts with this, and then a duration. */
 #define COVERAGE_NOTICE "the snapshot covers "
+#define COVERAGE_OF_NO_RUN COVERAGE_NOTICE "no time, since the session has not run"
 #define COVERAGE_CAUSE "; " /* then, if a trigger saved it, which one and on what values */
 
 /* The batch's notice, unless it only says what time a snapshot covers; and the reverse. */

@@ -19,8 +19,8 @@ pytestmark = pytest.mark.threads
 
 GETS = ["/", "/metrics", "/api/status", "/api/whoami", "/api/providers"]
 GETS += ["/api/v1/sessions", "/api/v1/openapi.json"]
-STREAMS = ["/api/v1/events", "/api/v1/stats"]
-POSTS = [f"/api/{name}" for name in ("start", "stop", "snapshot", "watch", "step", "close")]
+STREAMS = ["/api/v1/events", "/api/v1/stats", "/api/v1/firings", "/api/v1/snapshot"]
+POSTS = [f"/api/{name}" for name in ("start", "stop", "trigger", "watch", "step", "close")]
 
 
 @pytest.fixture
@@ -250,7 +250,7 @@ def test_a_long_timeline_forgets_its_start_and_its_answer_stays_small(folder):
 def test_a_snapshot_is_a_recording_of_the_history(site, daemon, folder):
     site.post("start", session="secret")
     wait_for(lambda: daemon.session("secret")["events"] > 10, "events")
-    (folder / "s.etwd").write_bytes(site.request("POST", "/api/snapshot?session=secret").body)
+    (folder / "s.etwd").write_bytes(site.request("GET", "/api/v1/snapshot?session=secret").body)
     assert [e["fields"]["n"] for e in dump(folder / "s.etwd", "--event", "Note")][:3] == [1, 2, 1]
 
 
@@ -264,7 +264,7 @@ def test_it_has_its_users_rights_and_no_more(serve, folder):
             assert b"secret" not in site.request("GET", path).body
         assert b"etwd_session_events_total{" not in site.request("GET", "/metrics").body
         assert site.request("POST", "/api/watch?session=secret").status == 404
-        for route in ("start", "stop", "snapshot"):
+        for route in ("start", "stop", "trigger"):
             assert site.request("POST", f"/api/{route}?session=open").status == 403
         cpu = site.steps(site.post("watch", view="cpu", session="open"))[-1]["cpu"]
         assert totals(cpu)[0] == ("game.exe", 80 * 10**6)

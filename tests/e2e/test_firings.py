@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from support.dashboard import dashboard
 from support.flight import SECOND, SLOW, game, play, session, whole_snapshots
 from support.harness import Daemon, dump, wait_for
+from support.openapi import DescribedApi
 from support.paths import ETWCTL
 from support.users import ALICE, User, needs_root, outcome, rule
 from support.wire import Client
@@ -87,6 +89,24 @@ def test_a_snapshot_of_the_first_release_is_listed_without_its_time(serve, folde
     (firing,) = firings(serve({"sessions": {"s": recorder(folder)}}))["firings"]
     assert (firing["trigger"], firing["time"]) == ("slow-frame", "")
     assert [(s["file"], s["bytes"]) for s in firing["snapshots"]] == [(name, 6)]
+
+
+def test_the_http_api_lists_firings_and_gives_snapshots_but_no_empty_one(serve, folder):
+    daemon = serve({"sessions": {"s": recorder(folder)}})
+    with dashboard(daemon=daemon) as site:
+        api = DescribedApi(site)
+        assert (
+            "empty: session 's' has not run" in api.get("snapshot", {"session": "s"}, status=400)[0]
+        )
+        play(daemon)
+        latest, _ = whole_snapshots(daemon, 2)
+        assert api.get("firings", {"session": "s"}) == [firings(daemon)]
+        with site.api("snapshot", {"session": "s", "id": latest["id"]}) as response:
+            assert response.read() == (folder / "shots" / latest["file"]).read_bytes()
+        api.get("snapshot", {"session": "s", "id": latest["file"]}, status=404)
+        with site.api("snapshot", {"session": "s"}) as response:
+            (folder / "now.etwd").write_bytes(response.read())
+    assert dump(folder / "now.etwd") == dump(folder / "t.etl")
 
 
 def test_an_id_is_never_a_path_and_a_link_is_not_followed(serve, folder):

@@ -5,7 +5,7 @@ import json
 
 import pytest
 from support.dashboard import dashboard, notes, read_to_the_end, server_sent
-from support.harness import json_lines
+from support.harness import json_lines, wait_for
 from support.openapi import DescribedApi
 from support.users import BOB, User, needs_root, rule
 
@@ -22,6 +22,8 @@ REQUESTS = [
     ("stats", {"session": "s"}, "subscribe"),
     ("stats", {"session": "s", "query": "q"}, "subscribe"),
     ("stats", {"session": "s", "since": "1s"}, "subscribe"),
+    ("firings", {"session": "s"}, None),  # see test_firings.py
+    ("snapshot", {"session": "s"}, "snapshot"),
 ]
 
 
@@ -41,6 +43,7 @@ def test_a_request_needs_its_right(serve, looping, right):
     rules = [rule("s", allow=[other for other in RIGHTS if other != right])]
     rules += [rule("s", who=BOB + 1, allow=[right])]
     daemon = serve({"sessions": {"s": {**looping, "queries": {"q": {}}}}, "access": rules})
+    wait_for(lambda: daemon.session("s")["history"]["bytes"], "a history")
     with contextlib.ExitStack() as stack:
         users = [User(daemon), User(daemon, BOB), User(daemon, BOB + 1)]
         lacking, stranger, holder = (stack.enter_context(dashboard(user=u)) for u in users)

@@ -81,6 +81,17 @@ def test_files_give_what_dump_and_stats_do(folder):
             rows = json_lines(etwctl("stats", file, "--format=json", *options(query)).stdout)
             tables = [record for record in api.get("stats", query) if "notice" not in record]
             assert [row for table in tables for row in table["rows"]] == rows != []
+        values = "count,sum(fields.TransferSize),p99(duration),cpu_percent,min(time)"
+        query = {"by": "pid", "value": values, "columns": "true"}
+        columns = next(r["columns"] for r in api.get("stats", query) if "rows" in r)
+        assert columns["by"] == [{"name": "pid", "unit": "number"}]
+        assert [(c["function"], c["unit"]) for c in columns["values"]] == [
+            ("count", "number"),
+            ("sum", "bytes"),
+            ("p99", "nanoseconds"),
+            ("cpu_percent", "percent"),
+            ("min", "time"),
+        ]
         assert "is for sessions" in api.get("events", {"session": "s"}, status=400)[0]
         api.get("events", {}, {**SSE, "Last-Event-ID": "1"}, status=400)
         api.get("sessions", status=404)
@@ -130,7 +141,7 @@ def test_mistakes_are_refused_and_named(api):
 
 
 def test_the_description_has_each_parameter_and_says_which_repeat(api):
-    routes = ["sessions", "events", "stats"]
+    routes = ["sessions", "events", "stats", "firings", "snapshot"]
     names = {name for route in routes for name in api.parameters(route)}
     for route in routes:
         for name in names:

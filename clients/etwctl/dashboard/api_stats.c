@@ -22,6 +22,7 @@ static const struct api_parameter parameters[] = {
     {"key", API_REPEATS},
     {"stop_key", API_REPEATS},
     {"timeout"},
+    {"columns"},
     API_STREAM_PARAMETERS,
     {0},
 };
@@ -33,7 +34,9 @@ static bool begin(struct api_stream *stream, struct error *err)
     query_message query = ETWD__V1__QUERY__INIT;
     span_message span = ETWD__V1__QUERY__SPAN__INIT;
     uint64_t top = 0;
-    if (!api_duration(request, "every", &query.every_ns, err) ||
+    bool has_columns;
+    if (!api_boolean(request, "columns", &has_columns, err) ||
+        !api_duration(request, "every", &query.every_ns, err) ||
         !api_duration(request, "timeout", &span.timeout_ns, err) ||
         !api_number(request, "top", &top, err))
         return false;
@@ -71,6 +74,22 @@ static bool begin(struct api_stream *stream, struct error *err)
     return true;
 }
 
+static void write_columns(struct json *json, const char *name, result_column *const *columns,
+                          size_t count)
+{
+    static const char *const units[] = {"number", "nanoseconds", "bytes", "percent", "time"};
+    json_open(json, name, '[');
+    for (size_t i = 0; i < count; i++) {
+        json_open(json, NULL, '{');
+        json_text(json, "name", columns[i]->name);
+        json_text(json, "unit", units[columns[i]->unit < COUNT(units) ? columns[i]->unit : 0]);
+        if (*columns[i]->function)
+            json_text(json, "function", columns[i]->function);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
 static void write_table(struct api_stream *stream, const result_table *table)
 {
     struct json json = {stream->out};
@@ -79,6 +98,12 @@ static void write_table(struct api_stream *stream, const result_table *table)
     if (table->window) {
         json_time(&json, "from", table->from_utc_ns);
         json_time(&json, "until", table->until_utc_ns);
+    }
+    if (strcmp(http_parameter(stream->request, "columns"), "true") == 0) {
+        json_open(&json, "columns", '{');
+        write_columns(&json, "by", table->by, table->n_by);
+        write_columns(&json, "values", table->values, table->n_values);
+        json_close(&json, '}');
     }
     json_open(&json, "rows", '[');
     for (size_t i = 0; i < table->n_rows; i++) {

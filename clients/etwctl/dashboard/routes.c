@@ -6,15 +6,11 @@
 #include "clients/etwctl/dashboard/api_stats.h"
 #include "clients/etwctl/dashboard/metrics.h"
 #include "clients/etwctl/dashboard/query_metrics.h"
-#include "daemon/engine/export/event_recording.h"
+#include "clients/etwctl/dashboard/snapshots.h"
 #include "daemon/engine/export/message_json.h"
-#include "daemon/engine/recording/recording.h"
 #include "proto/common/base/units.h"
-#include "proto/common/os/this_machine.h"
 
 #define QUESTION_TIMEOUT_MS 8000 /* less than Prometheus' scrape timeout */
-#define SNAPSHOT_TIMEOUT_MS 30000
-#define SNAPSHOT_CHUNK_BYTES (256 * KIB)
 #define JSON "application/json"
 #define PUBLIC "/api/v1/"
 
@@ -122,46 +118,37 @@ static bool post_start_or_stop(const struct exchange *exchange, struct error *er
     return relay(exchange, starts ? "Start" : "Stop", &request.base, err);
 }
 
-static bool send_recording(etwd_trace *trace, struct formatter *formatter, struct http_reply *reply,
-                           struct error *err)
+static bool post_trigger(const struct exchange *exchange, struct error *err)
 {
-    recording_format.begin(formatter, &reply->body);
-    struct event_span span;
-    int result;
-    while ((result = trace_read_span(trace, &span, SNAPSHOT_TIMEOUT_MS)) > 0) {
-        struct format_context context = {span.batch, span.session};
-        if (span.notice)
-            recording_format.notice(formatter, &reply->body, span.notice);
-        if (span.coverage)
-            recording_format.notice(formatter, &reply->body, span.coverage);
-        if (span.gap)
-            recording_format.gap(formatter, &reply->body, &context, span.gap);
-        if (span.count)
-            recording_format.events(formatter, &reply->body, &context, span.events, span.count);
-        if (reply->body.size >= SNAPSHOT_CHUNK_BYTES && !http_reply_flush(reply, err))
-            return false;
-    }
-    recording_format.end(formatter, &reply->body);
-    return result ? watch_check_trace(trace, err)
-                  : fail(err, STATUS_DEADLINE_EXCEEDED, "the daemon stopped sending the snapshot");
+    Etwd__V1__TriggerRequest request = ETWD__V1__TRIGGER_REQUEST__INIT;
+    request.session = text_parameter(exchange, "session");
+    request.trigger = text_parameter(exchange, "trigger");
+    return relay(exchange, "Trigger", &request.base, err);
 }
 
-static bool post_snapshot(const struct exchange *exchange, struct error *err)
+static bool get_firings(const struct exchange *exchange, struct error *err)
 {
-    etwd_options options = exchange->site->source.options;
-    options.snapshot = 1;
-    options.state = 1;
-    options.no_reconnect = 1;
-    struct recording_facts facts = {text_parameter(exchange, "session")};
-    etwd_trace *trace = etwd_begin_with(facts.session, &options);
-    etwd_add_named(trace, "*", NULL);
-    struct formatter *formatter = recording_format.create(
-        &(struct format_options){.facts = &facts, .live_machine = this_machine()});
-    bool ok = watch_check_trace(trace, err) && (formatter || fail_no_memory(err)) &&
-              send_recording(trace, formatter, exchange->reply, err);
-    formatter_destroy(formatter);
-    etwd_end(trace);
-    return ok;
+    static const struct api_parameter parameters[] = {{"session"}, {0}};
+    Etwd__V1__SessionRequest request = ETWD__V1__SESSION_REQUEST__INIT;
+    request.session = text_parameter(exchange, "session");
+    return api_parameters_check(exchange->request, parameters, false, err) &&
+           relay(exchange, "Firings", &request.base, err);
+}
+
+static bool send_snapshot_part(void *context, const Etwd__V1__ReadSnapshotReply *part,
+                               struct error *err)
+{
+    struct http_reply *reply = context;
+    buffer_append(&reply->body, part->data.data, part->data.len);
+    return http_reply_flush(reply, err);
+}
+
+static bool get_snapshot(const struct exchange *exchange, struct error *err)
+{
+    static const struct api_parameter parameters[] = {{"session"}, {"id"}, {0}};
+    return api_parameters_check(exchange->request, parameters, false, err) &&
+           snapshot_get(&exchange->site->source.options, text_parameter(exchange, "session"),
+                        text_parameter(exchange, "id"), send_snapshot_part, exchange->reply, err);
 }
 
 static bool post_watch(const struct exchange *exchange, struct error *err)
@@ -266,12 +253,14 @@ static const struct http_route {
     {"GET", PUBLIC "sessions", JSON, get_sessions, true},
     {"GET", PUBLIC "events", NULL, get_events},
     {"GET", PUBLIC "stats", NULL, get_stats},
+    {"GET", PUBLIC "firings", JSON, get_firings, true},
+    {"GET", PUBLIC "snapshot", "application/octet-stream", get_snapshot, true},
     {"GET", "/api/status", JSON, get_status, true},
     {"GET", "/api/whoami", JSON, get_identity, true},
     {"GET", "/api/providers", JSON, get_providers, true},
     {"POST", "/api/start", JSON, post_start_or_stop, true},
     {"POST", "/api/stop", JSON, post_start_or_stop, true},
-    {"POST", "/api/snapshot", "application/octet-stream", post_snapshot, true},
+    {"POST", "/api/trigger", JSON, post_trigger, true},
     {"POST", "/api/watch", JSON, post_watch},
     {"POST", "/api/step", JSON, post_step},
     {"POST", "/api/close", JSON, post_close},

@@ -103,8 +103,7 @@ static void report_evicted(struct playback *playback)
 
 static void report_coverage(struct playback *playback)
 {
-    char notice[256 + sizeof playback->range.cause] =
-        COVERAGE_NOTICE "no time, since the session has not run";
+    char notice[256 + sizeof playback->range.cause] = COVERAGE_OF_NO_RUN;
     const struct timebase *base = &playback->timebase;
     if (!playback->extent.is_empty) {
         int64_t from_ns = MAX(playback->range.from_ns, playback->extent.from_ns);

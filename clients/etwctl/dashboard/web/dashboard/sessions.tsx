@@ -12,7 +12,9 @@ import { link, sessionSource } from "./selection";
 type Action = "Start" | "Stop" | "Snapshot";
 
 async function perform(action: Action, session: string): Promise<void> {
-  const response = await request("POST", action.toLowerCase(), { session });
+  const response = await (action === "Snapshot"
+    ? request("GET", "v1/snapshot", { session })
+    : request("POST", action.toLowerCase(), { session }));
   if (action !== "Snapshot") return;
   const recording = await response.blob().catch(() => {
     throw new Problem("ABORTED", "the recording broke off");
