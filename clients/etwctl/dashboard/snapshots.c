@@ -46,7 +46,7 @@ static void add_span(struct history_copy *copy, const struct event_span *span)
         recording_format.events(copy->formatter, &copy->pending, &context, span->events,
                                 span->count);
     copy->has_events |= span->gap || (span->count && !span->batch->is_state);
-    copy->has_never_run |= span->coverage && strcmp(span->coverage, COVERAGE_OF_NO_RUN) == 0;
+    copy->has_never_run |= span->notice && strcmp(span->notice, COVERAGE_OF_NO_RUN) == 0;
 }
 
 static bool copy_events(struct history_copy *copy, etwd_trace *trace, struct error *err)
