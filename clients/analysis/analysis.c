@@ -39,9 +39,9 @@ static bool add_sample(struct analysis *analysis, const struct analysed_event *s
         return true;
     const struct process_row *row = process_list_subject(&context->processes, seen);
     return row && (process_row_is_idle(row) ||
-                   (functions_add_sample(&context->functions, event) &&
+                   (functions_add_samples(&context->functions, event, 1) &&
                     flame_add_functions(&analysis->flame, row, &context->functions,
-                                        event->stack && event->stack->depth)));
+                                        event->stack && event->stack->depth, 1)));
 }
 
 static bool add_kernel_event(struct analysis *analysis, const struct event *event,

@@ -44,15 +44,16 @@ static const char *intern(struct flame *flame, const char *name)
     return known && table_put(&flame->modules, key, known) ? known : NULL;
 }
 
-/* Counts a sample at `place`. `*node` is NULL if the tree is full. False: out of memory. */
-static bool enter(struct flame *flame, struct flame_key place, struct flame_node **node)
+/* Counts samples at `place`. `*node` is NULL if the tree is full. False: out of memory. */
+static bool enter(struct flame *flame, struct flame_key place, uint64_t samples,
+                  struct flame_node **node)
 {
     uint64_t key = hash_bytes(&place, sizeof place, 0);
     while ((*node = table_get(&flame->children, key)) &&
            memcmp(&(*node)->place, &place, sizeof place) != 0)
         key++;
     if (!*node && place.parent && flame->count >= FLAME_MAX_NODES) {
-        flame->shortened++;
+        flame->shortened += samples;
         return true;
     }
     if (!*node) {
@@ -65,19 +66,19 @@ static bool enter(struct flame *flame, struct flame_key place, struct flame_node
         **node = (struct flame_node){place};
         flame->nodes[flame->count++] = *node;
     }
-    (*node)->samples++;
+    (*node)->samples += samples;
     return true;
 }
 
 bool flame_add(struct flame *flame, const struct process_row *process_row,
-               const struct stack *stack)
+               const struct stack *stack, uint64_t samples)
 {
     struct flame_node *node;
-    flame->samples++;
-    if (!enter(flame, (struct flame_key){NULL, process_row}, &node))
+    flame->samples += samples;
+    if (!enter(flame, (struct flame_key){NULL, process_row}, samples, &node))
         return false;
     if (!stack || !stack->depth)
-        return enter(flame, (struct flame_key){node, no_stack}, &node);
+        return enter(flame, (struct flame_key){node, no_stack}, samples, &node);
 
     const struct module *module = NULL;
     const char *name = no_module;
@@ -90,22 +91,22 @@ bool flame_add(struct flame *flame, const struct process_row *process_row,
         if (flame->by_module && name == node->place.owner)
             continue;
         uint64_t offset = flame->by_module ? 0 : frame->address - (module ? module->base : 0);
-        if (!name || !enter(flame, (struct flame_key){node, name, offset}, &node))
+        if (!name || !enter(flame, (struct flame_key){node, name, offset}, samples, &node))
             return false;
     }
     return true;
 }
 
 bool flame_add_functions(struct flame *flame, const struct process_row *process_row,
-                         const struct functions *functions, bool has_stack)
+                         const struct functions *functions, bool has_stack, uint64_t samples)
 {
     struct flame_node *node;
-    flame->samples++;
-    if (!enter(flame, (struct flame_key){NULL, process_row}, &node) ||
-        (!has_stack && !enter(flame, (struct flame_key){node, no_stack}, &node)))
+    flame->samples += samples;
+    if (!enter(flame, (struct flame_key){NULL, process_row}, samples, &node) ||
+        (!has_stack && !enter(flame, (struct flame_key){node, no_stack}, samples, &node)))
         return false;
     for (size_t i = functions->depth; node && i-- > 0;)
-        if (!enter(flame, (struct flame_key){node, functions->path[i]}, &node))
+        if (!enter(flame, (struct flame_key){node, functions->path[i]}, samples, &node))
             return false;
     return true;
 }

@@ -24,10 +24,10 @@ struct flame {
 };
 
 void flame_release(struct flame *flame);
-/* `stack` may be NULL. False: out of memory. */
+/* Adds that many samples of one stack, which may be NULL. False: out of memory. */
 bool flame_add(struct flame *flame, const struct process_row *process_row,
-               const struct stack *stack);
-/* Adds the sample that `functions` has just counted, and borrows its functions. */
+               const struct stack *stack, uint64_t samples);
+/* Adds the samples that `functions` has just counted, and borrows its functions. */
 bool flame_add_functions(struct flame *flame, const struct process_row *process_row,
-                         const struct functions *functions, bool has_stack);
+                         const struct functions *functions, bool has_stack, uint64_t samples);
 void flame_write(struct json *json, const char *name, const struct flame *flame);

@@ -58,10 +58,11 @@ static struct function *find(struct functions *functions, const struct stack_fra
     return intern(functions, frame->module ? frame->module->name : NULL, is_named ? &name : NULL);
 }
 
-static void count_sample(struct sample_count *count, uint64_t number, bool is_innermost)
+static void count_sample(struct sample_count *count, uint64_t number, uint64_t samples,
+                         bool is_innermost)
 {
-    count->own += is_innermost;
-    count->total += count->last != number;
+    count->own += is_innermost ? samples : 0;
+    count->total += count->last != number ? samples : 0;
     count->last = number;
 }
 
@@ -75,7 +76,7 @@ static const char *explain(struct functions *functions, const struct module *mod
 
 /* Modules with the same name and reason are one row, whichever processes have them mapped. */
 static bool count_unnamed(struct functions *functions, const struct module *module,
-                          bool is_innermost)
+                          uint64_t samples, bool is_innermost)
 {
     const char *name = module ? module->name : NULL, *reason = explain(functions, module);
     if (!reason)
@@ -97,7 +98,7 @@ static bool count_unnamed(struct functions *functions, const struct module *modu
             return false;
         functions->unnamed[functions->unnamed_count++] = row;
     }
-    count_sample(&row->samples, functions->samples, is_innermost);
+    count_sample(&row->samples, functions->samples, samples, is_innermost);
     return true;
 }
 
@@ -107,19 +108,20 @@ static void extend_path(struct functions *functions, struct function *function)
         functions->path[functions->depth++] = function;
 }
 
-static bool add_frames(struct functions *functions, const struct stack_frame *frames, size_t depth)
+static bool add_frames(struct functions *functions, const struct stack_frame *frames, size_t depth,
+                       uint64_t samples)
 {
     const struct function *last = NULL;
     for (size_t i = 0; i < MIN(depth, STACK_MAX_FRAMES); i++) {
         struct function *function = find(functions, &frames[i], i > 0);
         if (!function)
             return false;
-        functions->frames++;
-        functions->named_frames += function->name != NULL;
+        functions->frames += samples;
+        functions->named_frames += function->name ? samples : 0;
         if (function != last && (!function->name || function->source == NAME_FROM_EXPORTS) &&
-            !count_unnamed(functions, frames[i].module, i == 0))
+            !count_unnamed(functions, frames[i].module, samples, i == 0))
             return false;
-        count_sample(&function->samples, functions->samples, i == 0);
+        count_sample(&function->samples, functions->samples, samples, i == 0);
         extend_path(functions, function);
         last = function;
     }
@@ -133,14 +135,14 @@ static struct stack_frame routine_of(const struct event *event)
                                 has_field(event, position) ? event->module : NULL};
 }
 
-bool functions_add_sample(struct functions *functions, const struct event *event)
+bool functions_add_samples(struct functions *functions, const struct event *event, uint64_t samples)
 {
-    functions->samples++;
+    functions->samples += samples;
     functions->depth = 0;
     if (event->stack && event->stack->depth)
-        return add_frames(functions, event->stack->frames, event->stack->depth);
+        return add_frames(functions, event->stack->frames, event->stack->depth, samples);
     struct stack_frame frame = routine_of(event);
-    return !frame.module || add_frames(functions, &frame, 1);
+    return !frame.module || add_frames(functions, &frame, 1, samples);
 }
 
 const struct function *functions_find_routine(struct functions *functions,

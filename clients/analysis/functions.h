@@ -71,8 +71,9 @@ void functions_release(struct functions *functions);
 
 /* For each of these, false or NULL means that memory has run out. */
 
-/* Counts a sample, and leaves its functions in `path`. */
-bool functions_add_sample(struct functions *functions, const struct event *event);
+/* Counts that many samples like `event`, and leaves their functions in `path`. */
+bool functions_add_samples(struct functions *functions, const struct event *event,
+                           uint64_t samples);
 /* The function of the address in an event's `routine`. */
 const struct function *functions_find_routine(struct functions *functions,
                                               const struct event *event);

@@ -68,8 +68,9 @@ bool report_restart(struct report *report)
 static bool add_sample(struct report *report, struct process_row *process_row,
                        const struct stack *stack)
 {
-    return process_row_is_idle(process_row) || (flame_add(&report->modules, process_row, stack) &&
-                                                flame_add(&report->addresses, process_row, stack));
+    return process_row_is_idle(process_row) ||
+           (flame_add(&report->modules, process_row, stack, 1) &&
+            flame_add(&report->addresses, process_row, stack, 1));
 }
 
 /* A switch outside the window counts as being at its edge, so a slice is charged only for its part

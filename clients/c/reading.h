@@ -19,6 +19,9 @@ struct event_span {
     const char *coverage; /* at the end of a snapshot, a sentence on the time that it covers */
 };
 
+/* False if the trace has failed, and then `err` is its error. */
+bool trace_check(const struct etwd_trace *trace, struct error *err);
+
 /* Like etwd_read: 1 for a span, 0 for nothing yet, ETWD_ENDED or ETWD_FAILED. */
 int trace_read_span(struct etwd_trace *trace, struct event_span *span, int timeout_ms);
 

@@ -310,6 +310,14 @@ int etwd_error_status(const etwd_trace *trace)
     return (int)error_of(trace)->status;
 }
 
+bool trace_check(const etwd_trace *trace, struct error *err)
+{
+    if (!trace_has_failed(trace))
+        return true;
+    *err = *error_of(trace);
+    return false;
+}
+
 const char *etwd_status_name(int status)
 {
     bool is_known = status >= 0 && status <= STATUS_UNAUTHENTICATED;

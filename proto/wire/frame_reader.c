@@ -64,6 +64,11 @@ size_t frame_reader_bytes(const struct frame_reader *reader)
            (reader->whole.batch ? batch_bytes(reader->whole.batch) : 0);
 }
 
+const struct schema *frame_reader_schema(const struct frame_reader *reader, uint32_t id)
+{
+    return id < catalog_count(reader->catalog) ? reader->schemas[id] : NULL;
+}
+
 void frame_reader_recycle(struct frame_reader *reader)
 {
     reader->recycles = true;

@@ -29,6 +29,9 @@ void frame_reader_destroy(struct frame_reader *reader);
 /* About what the stream's definitions and an unfinished frame take. */
 size_t frame_reader_bytes(const struct frame_reader *reader);
 
+/* NULL if the stream has not defined it. */
+const struct schema *frame_reader_schema(const struct frame_reader *reader, uint32_t id);
+
 /* Makes the reader use a batch_recycler. */
 void frame_reader_recycle(struct frame_reader *reader);
 

@@ -111,7 +111,7 @@ def test_bad_requests_are_refused_and_silent_ones_make_way(site):
         (b"POST / HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\n", b"400"),
         (b"GET / HTTP/1.1\r\nHost : localhost\r\n\r\n", b"400"),
         (b"GET / HTTP/1.1\r\nHost: localhost\r\n folded\r\nOrigin: null\r\n\r\n", b"400"),
-        (b"GET /?" + b"a=1&" * 17 + b" HTTP/1.1\r\nHost: localhost\r\n\r\n", b"400"),
+        (b"GET /?" + b"a=1&" * 33 + b" HTTP/1.1\r\nHost: localhost\r\n\r\n", b"400"),
         (b"GET / HTTP/1.1\r\nHost: localhost\r\n" + b"A: b\r\n" * 70 + b"\r\n", b"431"),
         (b"GET / HTTP/1.0\r\n\r\n", b"403"),
         (b"GET /".ljust(32 * 1024, b"a"), b"431"),

@@ -10,7 +10,7 @@ import threading
 import pytest
 from support import etl_events as events
 from support.browser import open_browser
-from support.dashboard import dashboard, notes, read_to_the_end, server_sent
+from support.dashboard import dashboard, notes, read_to_the_end, server_sent, two_programs
 from support.harness import PATIENCE_S, dump, etwctl, json_lines, wait_for
 from support.openapi import DescribedApi
 from support.paths import ROOT, SANITIZED
@@ -119,6 +119,26 @@ def test_a_session_gives_totals_windows_and_its_past(api, daemon):
     [state] = api.get("events", {**query, "event": "Process/*", "state": "true"})
     assert state["state"] and state["process"] == "game.exe"
     assert api.get("events", {"session": "looping", "where": "pid == 1", "for": "10ms"}) == []
+
+
+def test_a_part_of_the_files_or_of_one_machine_is_what_dump_and_stats_give(folder):
+    one, other = write_sample(folder / "one.etl", 0.3), two_programs()
+    other.boot_time -= 10**12
+    part = {"from": "50ms", "until": "2026-03-01T09:30:00.2Z"}
+    options = ["--from", part["from"], "--until", part["until"]]
+    query = {"by": "process", "value": ["cpu_percent", "count"], **part}
+    values = ["--by", "process", "--value", "cpu_percent", "--value", "count"]
+    rows = json_lines(etwctl("stats", one, *values, *options, "--format", "json").stdout)
+    assert len(rows) > 3
+    with dashboard(one) as site:
+        assert site.records("events", **part) == dump(one, *options)
+        assert site.records("stats", **query) == [{"rows": rows}]
+    with dashboard(other.write(folder / "other.etl"), one) as site:
+        api = DescribedApi(site)
+        assert api.get("stats", {"source": "machine:2", **query}) == [{"rows": rows}]
+        assert "no source 'machine:3'" in api.get("stats", {"source": "machine:3"}, status=404)[0]
+        assert "not after" in api.get("events", {"from": "2s", "until": "1s"}, status=400)[0]
+        assert "neither a UTC time" in api.get("stats", {"from": "noon"}, status=400)[0]
 
 
 def test_mistakes_are_refused_and_named(api):

@@ -3,6 +3,7 @@
 #include "clients/etwctl/commands/commands.h"
 #include "clients/etwctl/common/input.h"
 #include "clients/etwctl/common/options.h"
+#include "clients/etwctl/common/symbols.h"
 #include "clients/etwctl/common/window.h"
 #include "clients/etwctl/dashboard/dashboard_token.h"
 #include "clients/etwctl/terminal/console.h"
@@ -59,7 +60,8 @@ static bool find_window(const struct arguments *arguments, struct time_window *w
     return ok;
 }
 
-static struct dashboard *create(const struct arguments *arguments, struct error *err)
+static struct dashboard *create(const struct arguments *arguments, struct symbolizer *symbolizer,
+                                struct error *err)
 {
     struct words schemas, origins;
     if (!argument_words(arguments, &schemas_option, &schemas, err) ||
@@ -78,6 +80,7 @@ static struct dashboard *create(const struct arguments *arguments, struct error 
                     : -1,
         .token_file = argument_text(arguments, &token_file_option),
         .origins = {origins.items, origins.count},
+        .symbolizer = symbolizer,
     };
     return dashboard_create(&source, &settings, err);
 }
@@ -91,9 +94,12 @@ static bool check(const struct arguments *arguments, struct error *err)
 
 static bool serve(const struct arguments *arguments, struct error *err)
 {
-    struct dashboard *dashboard = create(arguments, err);
-    if (!dashboard)
+    struct symbolizer *symbolizer = symbols_open(arguments, err);
+    struct dashboard *dashboard = symbolizer ? create(arguments, symbolizer, err) : NULL;
+    if (!dashboard) {
+        symbolizer_destroy(symbolizer);
         return false;
+    }
     terminal_catch_interrupts();
     struct buffer line = {0};
     /* A service's output goes to a log, which must not get a token that lasts. */
@@ -108,6 +114,7 @@ static bool serve(const struct arguments *arguments, struct error *err)
     while (ok && !terminal_interrupted())
         dashboard_maintain(dashboard);
     dashboard_destroy(dashboard);
+    symbolizer_destroy(symbolizer);
     return ok;
 }
 
@@ -122,7 +129,7 @@ const struct command dashboard_command = {
                "token, use --token-file or " TOKEN_VARIABLE ".",
     .example = "etwctl dashboard --port 9000",
     .options = {&port_option, &token_file_option, &origin_option, &from_option, &until_option,
-                &schemas_option, &socket_option},
+                &schemas_option, &symbols_option, &socket_option},
     .check = check,
     .run = serve,
 };

@@ -3,28 +3,11 @@
 #include "clients/etwctl/terminal/console.h"
 #include "clients/etwctl/terminal/progress.h"
 #include "proto/common/base/calendar.h"
-#include "proto/common/base/units.h"
-
-/* An offset counts from `first_utc_ns`. */
-static bool read_time(const char *text, int64_t first_utc_ns, int64_t *utc_ns, struct error *err)
-{
-    int64_t ns;
-    struct error ignored;
-    if (duration_parse(text + (*text == '+'), &ns, &ignored)) {
-        *utc_ns = ticks_add(first_utc_ns, ns);
-        return true;
-    }
-    return calendar_parse(text, utc_ns, &ns, &ignored) ||
-           fail(err, STATUS_INVALID_ARGUMENT,
-                "'%s' is neither a UTC time, such as 2026-03-01T09:30:00Z, nor an offset from the "
-                "first event, such as 2.5s",
-                text);
-}
 
 static bool parse_time(const char *text, uint64_t *number, struct error *err)
 {
     (void)number;
-    return read_time(text, 0, &(int64_t){0}, err);
+    return calendar_parse_or_offset(text, 0, &(int64_t){0}, err);
 }
 
 const struct option from_option = {
@@ -66,8 +49,8 @@ bool window_of_arguments(const struct arguments *arguments, const struct trace_f
     const char *until = argument_text(arguments, &until_option);
     int64_t first_utc_ns = files->first_utc_ns == INT64_MAX ? 0 : files->first_utc_ns;
     *window = ALL_TIME;
-    if ((from && !read_time(from, first_utc_ns, &window->from_utc_ns, err)) ||
-        (until && !read_time(until, first_utc_ns, &window->until_utc_ns, err)))
+    if ((from && !calendar_parse_or_offset(from, first_utc_ns, &window->from_utc_ns, err)) ||
+        (until && !calendar_parse_or_offset(until, first_utc_ns, &window->until_utc_ns, err)))
         return false;
     char first[TIME_TEXT_BYTES];
     calendar_format_ns(first_utc_ns, first);

@@ -9,7 +9,7 @@ const struct page pages[] = {{0}};
 ]])
 endif()
 
-etwd_folder(. NAME dashboard USES etwd_analysis etwd_metrics civetweb)
+etwd_folder(. NAME dashboard WITH sources views USES etwd_analysis etwd_metrics civetweb)
 target_sources(etwd_dashboard PRIVATE ${pages})
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS openapi.json)

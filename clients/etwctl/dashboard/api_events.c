@@ -18,7 +18,6 @@ static const struct api_parameter parameters[] = {
 
 static bool begin(struct api_stream *stream, struct error *err)
 {
-    const struct dashboard_source *source = stream->source;
     const struct http_request *request = stream->request;
     bool wants_state = false;
     if (!api_boolean(request, "state", &wants_state, err) ||
@@ -28,10 +27,10 @@ static bool begin(struct api_stream *stream, struct error *err)
     struct api_list sessions = api_list(request, "session"), patterns = api_list(request, "event");
     if (!patterns.count)
         patterns.items[patterns.count++] = "*";
-    stream->trace = source->file_count
-                        ? etwd_begin_files(source->files, source->file_count, &stream->options)
-                        : trace_begin_sessions(sessions.items, sessions.count, &stream->options);
-    trace_set_window(stream->trace, source->window);
+    if (!stream->is_of_files)
+        stream->trace = trace_begin_sessions(sessions.items, sessions.count, &stream->options);
+    else if (!api_stream_begin_files(stream, err))
+        return false;
     trace_add_patterns(stream->trace, patterns.items, patterns.count,
                        http_parameter(request, "where"));
     return true;

@@ -1,5 +1,6 @@
 #include "clients/etwctl/dashboard/api_parameters.h"
 
+#include "proto/common/base/calendar.h"
 #include "proto/common/base/units.h"
 
 #include <string.h>
@@ -16,12 +17,15 @@ bool api_parameters_check(const struct http_request *request, const struct api_p
             found++;
         if (!found->name && strcmp(name, "token") != 0)
             return invalid(err, "%s has no parameter '%s'", request->path, name);
-        size_t count = api_list(request, name).count;
-        if (count > 1 && !(found->flags & API_REPEATS))
+        if (api_list(request, name).count > 1 && !(found->flags & API_REPEATS))
             return invalid(err, "'%s' is given more than once", name);
-        if (count && is_of_files && found->flags & API_FOR_SESSIONS)
-            return invalid(err, "'%s' is for sessions, and this dashboard shows files", name);
     }
+    for (; known->name; known++)
+        if (known->flags & (is_of_files ? API_FOR_SESSIONS : API_FOR_FILES) &&
+            *http_parameter(request, known->name))
+            return invalid(err, "'%s' is for %s", known->name,
+                           is_of_files ? "sessions, and this request reads files"
+                                       : "files, and this request reads a session");
     return true;
 }
 
@@ -66,4 +70,24 @@ bool api_boolean(const struct http_request *request, const char *name, bool *val
     *value = strcmp(text, "true") == 0;
     return *value || strcmp(text, "false") == 0 ||
            invalid(err, "%s: '%s' is neither true nor false", name, text);
+}
+
+bool api_time(const struct http_request *request, const char *name, int64_t first_utc_ns,
+              int64_t *utc_ns, struct error *err)
+{
+    const char *text = http_parameter(request, name);
+    return !*text || calendar_parse_or_offset(text, first_utc_ns, utc_ns, err) ||
+           fail_within(err, "%s", name);
+}
+
+bool api_window(const struct http_request *request, int64_t first_utc_ns,
+                struct time_window *window, struct error *err)
+{
+    struct time_window asked = ALL_TIME;
+    if (!api_time(request, "from", first_utc_ns, &asked.from_utc_ns, err) ||
+        !api_time(request, "until", first_utc_ns, &asked.until_utc_ns, err))
+        return false;
+    *window = (struct time_window){time_window_clamp(*window, asked.from_utc_ns),
+                                   time_window_clamp(*window, asked.until_utc_ns)};
+    return asked.from_utc_ns < asked.until_utc_ns || invalid(err, "'until' is not after 'from'");
 }

@@ -1,8 +1,9 @@
 /* Reads the query parameters of the public API. An empty value is like an absent one. */
 #pragma once
 #include "clients/etwctl/dashboard/http_request.h"
+#include "daemon/engine/time_window.h"
 
-enum api_parameter_flag { API_REPEATS = 1, API_FOR_SESSIONS = 2 };
+enum api_parameter_flag { API_REPEATS = 1, API_FOR_SESSIONS = 2, API_FOR_FILES = 4 };
 
 struct api_parameter {
     const char *name;
@@ -28,3 +29,9 @@ bool api_duration(const struct http_request *request, const char *name, uint64_t
                   struct error *err);
 bool api_boolean(const struct http_request *request, const char *name, bool *value,
                  struct error *err);
+/* A UTC time, or an offset from `first_utc_ns`. */
+bool api_time(const struct http_request *request, const char *name, int64_t first_utc_ns,
+              int64_t *utc_ns, struct error *err);
+/* Narrows `window` by `from` and `until`. */
+bool api_window(const struct http_request *request, int64_t first_utc_ns,
+                struct time_window *window, struct error *err);

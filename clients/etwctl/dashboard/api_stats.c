@@ -2,6 +2,7 @@
 
 #include "clients/c/query_reader.h"
 #include "clients/c/reading.h"
+#include "clients/etwctl/dashboard/source_query.h"
 #include "daemon/engine/export/json.h"
 #include "daemon/engine/query/result_text.h"
 #include "proto/common/os/clock.h"
@@ -11,6 +12,7 @@
 static const struct api_parameter parameters[] = {
     {"session", API_FOR_SESSIONS},
     {"query", API_FOR_SESSIONS},
+    {"source"},
     {"event", API_REPEATS},
     {"where"},
     {"by", API_REPEATS},
@@ -27,9 +29,10 @@ static const struct api_parameter parameters[] = {
     {0},
 };
 
+static table_writer write_table;
+
 static bool begin(struct api_stream *stream, struct error *err)
 {
-    const struct dashboard_source *source = stream->source;
     const struct http_request *request = stream->request;
     query_message query = ETWD__V1__QUERY__INIT;
     span_message span = ETWD__V1__QUERY__SPAN__INIT;
@@ -66,11 +69,13 @@ static bool begin(struct api_stream *stream, struct error *err)
     if (span.n_start || span.n_stop || span.n_key || span.n_stop_key || span.timeout_ns)
         query.span = &span;
 
-    stream->trace = source->file_count
-                        ? etwd_begin_files(source->files, source->file_count, &stream->options)
-                        : etwd_begin_with(http_parameter(request, "session"), &stream->options);
-    trace_set_window(stream->trace, source->window);
-    trace_add_query(stream->trace, &query, RESULTS_TABLES, NULL);
+    if (*http_parameter(request, "source"))
+        return (stream->context = source_query_create(stream, &query, write_table, err)) != NULL;
+    if (!stream->is_of_files)
+        stream->trace = etwd_begin_with(http_parameter(request, "session"), &stream->options);
+    else if (!api_stream_begin_files(stream, err))
+        return false;
+    trace_add_query(stream->trace, &query, RESULTS_TABLES, &stream->source->symbols->namer);
     return true;
 }
 
@@ -123,6 +128,8 @@ static void write_table(struct api_stream *stream, const result_table *table)
 /* After `stop_ns` it waits a moment for the next table, which has all the events until then. */
 static bool copy(struct api_stream *stream, struct error *err)
 {
+    if (stream->context)
+        return source_query_run(stream->context, err);
     int64_t deadline_ns = ticks_add(stream->stop_ns, LAST_TABLE_WAIT_NS);
     for (int got = 1; got >= 0 && clock_now_ns() < deadline_ns;) {
         const Etwd__V1__QueryResult *result;
@@ -132,16 +139,20 @@ static bool copy(struct api_stream *stream, struct error *err)
             api_stream_notice(stream, warning);
         if (got == 1 && result->table)
             write_table(stream, result->table);
-        if (!api_stream_send(stream, !stream->source->file_count, err))
+        if (!api_stream_send(stream, !stream->is_of_files, err))
             return false;
         if (is_stopping && got == 1)
             break;
     }
-    if (!stream->source->file_count && !trace_last_result(stream->trace) &&
-        !etwd_error(stream->trace))
+    if (!stream->is_of_files && !trace_last_result(stream->trace) && !etwd_error(stream->trace))
         api_stream_notice(
             stream, "there is no result: the session is not running, or has sent nothing yet");
     return true;
 }
 
-const struct api_producer api_stats = {parameters, begin, copy};
+static void end(struct api_stream *stream)
+{
+    source_query_destroy(stream->context);
+}
+
+const struct api_producer api_stats = {parameters, begin, copy, .takes_source = true, end};

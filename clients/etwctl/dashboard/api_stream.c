@@ -1,7 +1,7 @@
 #include "clients/etwctl/dashboard/api_stream.h"
 
-#include "clients/etwctl/dashboard/watch.h"
 #include "daemon/engine/export/digits.h"
+#include "daemon/engine/files/trace_files.h"
 #include "proto/common/base/units.h"
 #include "proto/common/os/clock.h"
 
@@ -82,19 +82,21 @@ static bool resume(struct api_stream *stream, const char *id, struct error *err)
 {
     stream->is_resumed = true;
     stream->options.since_ms = 0; /* it has had those events */
-    if (stream->source->file_count)
+    if (stream->is_of_files)
         return fail(err, STATUS_FAILED_PRECONDITION, "a stream of files cannot be resumed");
     return number_parse(id, &stream->last_utc_ns, err) || fail_within(err, "Last-Event-ID");
 }
 
-static bool read_request(struct api_stream *stream, const struct api_parameter *known,
+static bool read_request(struct api_stream *stream, const struct api_producer *producer,
                          struct error *err)
 {
     const struct http_request *request = stream->request;
-    bool is_of_files = stream->source->file_count;
+    bool is_of_files = stream->is_of_files =
+        stream->source->file_count ||
+        (producer->takes_source && *http_parameter(request, "source"));
     uint64_t since_ns = 0;
-    if (!api_parameters_check(request, known, is_of_files, err) || !choose_format(stream, err) ||
-        !api_duration(request, "since", &since_ns, err) ||
+    if (!api_parameters_check(request, producer->parameters, is_of_files, err) ||
+        !choose_format(stream, err) || !api_duration(request, "since", &since_ns, err) ||
         !api_duration(request, "for", &stream->for_ns, err))
         return false;
     if (!is_of_files && !*http_parameter(request, "session"))
@@ -103,6 +105,25 @@ static bool read_request(struct api_stream *stream, const struct api_parameter *
     stream->last_utc_ns = (uint64_t)MAX(clock_utc_ns() - (int64_t)since_ns, 0);
     return !stream->is_sse || !request->last_event_id ||
            resume(stream, request->last_event_id, err);
+}
+
+bool api_stream_begin_files(struct api_stream *stream, struct error *err)
+{
+    const struct dashboard_source *source = stream->source;
+    struct time_window window = source->window;
+    stream->trace = etwd_begin_files(source->files, source->file_count, &stream->options);
+    if (!trace_check(stream->trace, err))
+        return false;
+    int64_t first_utc_ns = trace_files_of(stream->trace)->first_utc_ns;
+    if (!api_window(stream->request, first_utc_ns == INT64_MAX ? 0 : first_utc_ns, &window, err))
+        return false;
+    trace_set_window(stream->trace, window);
+    return true;
+}
+
+static bool check_trace(const struct api_stream *stream, struct error *err)
+{
+    return !stream->trace || trace_check(stream->trace, err);
 }
 
 static void write_reconnection(struct api_stream *stream, int64_t from_utc_ns)
@@ -144,7 +165,7 @@ static void write_error(struct api_stream *stream, const struct error *err)
  * Server-sent events end in order, since a browser would take that for a reason to reconnect. */
 static bool send_end(struct api_stream *stream, struct error *err)
 {
-    bool ok = watch_check_trace(stream->trace, err);
+    bool ok = check_trace(stream, err);
     if (!ok)
         write_error(stream, err);
     if (stream->is_sse)
@@ -162,14 +183,16 @@ bool api_stream_serve(const struct api_producer *producer, const struct dashboar
         return true;
     struct api_stream stream = {source,          request,        &reply->body,
                                 source->options, .reply = reply, .for_ns = NEVER_NS};
-    if (!read_request(&stream, producer->parameters, err))
+    if (!read_request(&stream, producer, err))
         return false;
     bool ok = atomic_fetch_add(open_streams, 1) < API_MAX_STREAMS ||
               fail(err, STATUS_RESOURCE_EXHAUSTED,
                    "this dashboard has %d streams open, which is its limit", API_MAX_STREAMS);
-    ok = ok && producer->begin(&stream, err) && watch_check_trace(stream.trace, err) &&
+    ok = ok && producer->begin(&stream, err) && check_trace(&stream, err) &&
          send_start(&stream, err) && producer->copy(&stream, err) && send_end(&stream, err);
     etwd_end(stream.trace);
+    if (producer->end)
+        producer->end(&stream);
     atomic_fetch_sub(open_streams, 1);
     return ok;
 }

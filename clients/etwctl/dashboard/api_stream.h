@@ -14,7 +14,7 @@
 
 /* The parameters of every stream, for a producer's list. */
 #define API_STREAM_PARAMETERS                                                                      \
-    {"format"}, {"since", API_FOR_SESSIONS},                                                       \
+    {"format"}, {"from", API_FOR_FILES}, {"until", API_FOR_FILES}, {"since", API_FOR_SESSIONS},    \
     {                                                                                              \
         "for", API_FOR_SESSIONS                                                                    \
     }
@@ -24,7 +24,9 @@ struct api_stream {
     const struct http_request *request;
     struct buffer *out;
     etwd_options options; /* with which to begin the trace */
+    bool is_of_files;     /* or of a source: it reads no session */
     etwd_trace *trace;
+    void *context;   /* the producer's, in place of a trace */
     int64_t stop_ns; /* from `for`, or NEVER_NS */
 
     /* Private. */
@@ -40,12 +42,17 @@ struct api_producer {
     bool (*begin)(struct api_stream *stream, struct error *err);
     /* Writes records until the trace ends or fails, or the request's limits are reached. */
     bool (*copy)(struct api_stream *stream, struct error *err);
+    bool takes_source;                      /* as a parameter, in place of a session or the files */
+    void (*end)(struct api_stream *stream); /* frees `context`, if it has one; may be NULL */
 };
 
 /* `open_streams` counts those of all threads. */
 bool api_stream_serve(const struct api_producer *producer, const struct dashboard_source *source,
                       atomic_int *open_streams, const struct http_request *request,
                       struct http_reply *reply, struct error *err);
+
+/* Sets `trace` to one of the dashboard's files, narrowed by `from` and `until`. */
+bool api_stream_begin_files(struct api_stream *stream, struct error *err);
 
 /* Between the first two, append one line of JSON to `out`, with its line break. `utc_ns` is where
  * the gap begins if the client reconnects after this record; 0 leaves that as it was. */

@@ -14,6 +14,8 @@ struct dashboard {
     struct site site;
     struct http_server *server;
     struct buffer token, page_data;
+    struct files_reader *files;
+    struct locked_symbols symbols;
 };
 
 static void write_file(struct json *json, const struct trace_facts *facts)
@@ -30,23 +32,30 @@ static void write_file(struct json *json, const struct trace_facts *facts)
 }
 
 /* Opens the files at startup, so that a bad path fails the command rather than the web page. */
-static bool list_files(struct buffer *out, const struct dashboard_source *source, struct error *err)
+static bool open_sources(struct dashboard *dashboard, struct error *err)
 {
-    struct json json = {out};
-    bool ok = true;
+    struct dashboard_source *source = &dashboard->site.source;
+    if (source->file_count &&
+        !(dashboard->files = files_reader_open(source->files, source->file_count, &source->options,
+                                               source->window, err)))
+        return false;
+    source->viewed = source_list_create(&source->options, dashboard->files);
+    return source->viewed || fail_no_memory(err);
+}
+
+static bool list_files(struct dashboard *dashboard, struct error *err)
+{
+    const struct trace_files *files =
+        dashboard->files ? files_reader_files(dashboard->files) : NULL;
+    struct json json = {&dashboard->page_data};
     json_open(&json, NULL, '{');
-    json_window(&json, source->window);
+    json_window(&json, dashboard->site.source.window);
     json_open(&json, "files", '[');
-    if (source->file_count) {
-        etwd_trace *trace = etwd_begin_files(source->files, source->file_count, &source->options);
-        ok = watch_check_trace(trace, err);
-        for (size_t i = 0; ok && i < trace_files_of(trace)->file_count; i++)
-            write_file(&json, &trace_files_of(trace)->facts[i]);
-        etwd_end(trace);
-    }
+    for (size_t i = 0; files && i < files->file_count; i++)
+        write_file(&json, &files->facts[i]);
     json_close(&json, ']');
     json_close(&json, '}');
-    return ok && (*buffer_text(out) || fail_no_memory(err));
+    return *buffer_text(json.out) || fail_no_memory(err);
 }
 
 static bool start(struct dashboard *dashboard, const struct dashboard_settings *settings,
@@ -55,7 +64,7 @@ static bool start(struct dashboard *dashboard, const struct dashboard_settings *
     struct site *site = &dashboard->site;
     site->page = page_find("dashboard", err);
     if (!site->page || !dashboard_token_choose(settings->token_file, &dashboard->token, err) ||
-        !list_files(&dashboard->page_data, &site->source, err))
+        !open_sources(dashboard, err) || !list_files(dashboard, err))
         return false;
     site->token = buffer_text(&dashboard->token);
     site->page_data = buffer_text(&dashboard->page_data);
@@ -78,6 +87,8 @@ struct dashboard *dashboard_create(const struct dashboard_source *source,
     }
     dashboard->site.source = *source;
     dashboard->site.origins = settings->origins;
+    locked_symbols_init(&dashboard->symbols, settings->symbolizer);
+    dashboard->site.source.symbols = &dashboard->symbols;
     if (start(dashboard, settings, err))
         return dashboard;
     dashboard_destroy(dashboard);
@@ -90,6 +101,8 @@ void dashboard_destroy(struct dashboard *dashboard)
         return;
     http_server_destroy(dashboard->server);
     watch_list_sweep(&dashboard->site.watches, NEVER_NS);
+    source_list_destroy(dashboard->site.source.viewed);
+    files_reader_close(dashboard->files);
     query_scraper_poll(&dashboard->site.scraper, NEVER_NS);
     buffer_release(&dashboard->token);
     buffer_release(&dashboard->page_data);
@@ -107,5 +120,6 @@ void dashboard_maintain(struct dashboard *dashboard)
 {
     thread_sleep_until(clock_now_ns() + TURN_NS);
     watch_list_sweep(&dashboard->site.watches, clock_now_ns() - WATCH_IDLE_NS);
+    source_list_sweep(dashboard->site.source.viewed);
     query_scraper_poll(&dashboard->site.scraper, clock_now_ns() - SCRAPER_IDLE_NS);
 }

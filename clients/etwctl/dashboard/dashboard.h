@@ -16,6 +16,7 @@ struct dashboard_settings {
     int port;               /* negative: the default port, or any free port if that is taken */
     const char *token_file; /* or NULL; see dashboard_token_choose */
     struct origins origins;
+    struct symbolizer *symbolizer;
 };
 
 struct dashboard *dashboard_create(const struct dashboard_source *source,

@@ -3,7 +3,7 @@
 #pragma once
 #include "proto/common/base/error.h"
 
-#define HTTP_MAX_PARAMETERS 16
+#define HTTP_MAX_PARAMETERS 32
 
 struct http_request {
     const char *method;

@@ -7,11 +7,17 @@
 #include "clients/etwctl/dashboard/metrics.h"
 #include "clients/etwctl/dashboard/query_metrics.h"
 #include "clients/etwctl/dashboard/snapshots.h"
+#include "clients/etwctl/dashboard/views/views.h"
 #include "daemon/engine/export/message_json.h"
 #include "proto/common/base/units.h"
+#include "proto/common/os/clock.h"
 
 #define QUESTION_TIMEOUT_MS 8000 /* less than Prometheus' scrape timeout */
+/* A session stays subscribed this long after a poll. Browsers wake a hidden tab once a minute. */
+#define VISIBLE_DEMAND_NS (4 * NS_PER_S)
+#define HIDDEN_DEMAND_NS (150 * NS_PER_S)
 #define JSON "application/json"
+#define JSON_LINES "application/x-ndjson"
 #define PUBLIC "/api/v1/"
 
 struct exchange {
@@ -199,6 +205,27 @@ static bool post_close(const struct exchange *exchange, struct error *err)
     return true;
 }
 
+static bool get_sources(const struct exchange *exchange, struct error *err)
+{
+    (void)err;
+    source_list_write(exchange->site->source.viewed, &(struct json){&exchange->reply->body}, NULL);
+    return true;
+}
+
+static bool post_source(const struct exchange *exchange, struct error *err)
+{
+    const struct http_request *request = exchange->request;
+    struct session_demand demand = {0};
+    bool is_hidden = false;
+    if (!api_boolean(request, "hidden", &is_hidden, err) ||
+        !api_boolean(request, "history", &demand.has_history, err) ||
+        !api_boolean(request, "outlast", &demand.outlasts_runs, err) ||
+        !api_boolean(request, "again", &demand.starts_again, err))
+        return false;
+    demand.until_ns = clock_now_ns() + (is_hidden ? HIDDEN_DEMAND_NS : VISIBLE_DEMAND_NS);
+    return view_serve(view_source, &exchange->site->source, &demand, request, exchange->reply, err);
+}
+
 static bool get_sessions(const struct exchange *exchange, struct error *err)
 {
     static const struct api_parameter parameters[] = {{"session"}, {0}};
@@ -246,6 +273,7 @@ static const struct http_route {
     const char *method, *path, *type;
     bool (*answer)(const struct exchange *exchange, struct error *err);
     bool needs_daemon;
+    view_handler *view; /* in place of `answer` */
 } routes[] = {
     {"GET", "/", "text/html; charset=utf-8", get_page},
     {"GET", "/metrics", "text/plain; version=0.0.4; charset=utf-8", get_metrics, true},
@@ -261,6 +289,14 @@ static const struct http_route {
     {"POST", "/api/start", JSON, post_start_or_stop, true},
     {"POST", "/api/stop", JSON, post_start_or_stop, true},
     {"POST", "/api/trigger", JSON, post_trigger, true},
+    {"GET", "/api/sources", JSON, get_sources},
+    {"POST", "/api/source", JSON_LINES, post_source},
+    {"GET", "/api/overview", JSON_LINES, .view = view_overview},
+    {"GET", "/api/rows", JSON_LINES, .view = view_rows},
+    {"GET", "/api/slowest", JSON_LINES, .view = view_slowest},
+    {"GET", "/api/cpu", JSON_LINES, .view = view_cpu},
+    {"GET", "/api/flame", JSON_LINES, .view = view_flame},
+    {"GET", "/api/names", JSON_LINES, .view = view_names},
     {"POST", "/api/watch", JSON, post_watch},
     {"POST", "/api/step", JSON, post_step},
     {"POST", "/api/close", JSON, post_close},
@@ -292,7 +328,8 @@ bool site_answer(void *context, const struct http_request *request, struct http_
                         route->method);
         }
         reply->type = route->type;
-        return route->answer(&(struct exchange){site, request, reply}, err);
+        return route->view ? view_serve(route->view, &site->source, NULL, request, reply, err)
+                           : route->answer(&(struct exchange){site, request, reply}, err);
     }
     return fail(err, STATUS_NOT_FOUND, "there is no such page");
 }

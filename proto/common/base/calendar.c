@@ -1,5 +1,7 @@
 #include "proto/common/base/calendar.h"
 
+#include "proto/common/base/units.h"
+
 #include <string.h>
 
 #define SECONDS_FROM_1601_TO_1970 INT64_C(11644473600)
@@ -145,4 +147,21 @@ int64_t filetime_to_utc_ns(uint64_t filetime)
 {
     __int128_t ns = (__int128_t)filetime * 100 - (__int128_t)SECONDS_FROM_1601_TO_1970 * NS_PER_S;
     return (int64_t)MIN(MAX(ns, INT64_MIN), INT64_MAX);
+}
+
+bool calendar_parse_or_offset(const char *text, int64_t first_utc_ns, int64_t *utc_ns,
+                              struct error *err)
+{
+    int64_t ns;
+    struct error ignored;
+    if (duration_parse(text + (*text == '+'), &ns, &ignored)) {
+        if (__builtin_add_overflow(first_utc_ns, ns, utc_ns))
+            *utc_ns = INT64_MAX;
+        return true;
+    }
+    return calendar_parse(text, utc_ns, &ns, &ignored) ||
+           fail(err, STATUS_INVALID_ARGUMENT,
+                "'%s' is neither a UTC time, such as 2026-03-01T09:30:00Z, nor an offset from the "
+                "first event, such as 2.5s",
+                text);
 }

@@ -14,6 +14,9 @@ void calendar_format_filetime(uint64_t filetime, char text[TIME_TEXT_BYTES]);
 /* "2026-03-01T09:30:00.5Z", or as much of it as a date. A space may stand for the T. The time is
  * UTC unless it ends in an offset such as +02:00. `*step_ns` gets what its last digit is worth. */
 bool calendar_parse(const char *text, int64_t *utc_ns, int64_t *step_ns, struct error *err);
+/* The same, or a duration such as "2.5s" that counts from `first_utc_ns`, a trace's first event. */
+bool calendar_parse_or_offset(const char *text, int64_t first_utc_ns, int64_t *utc_ns,
+                              struct error *err);
 
 /* Nanoseconds since 1970, clamped to what 64 bits hold: the years 1678 to 2262. */
 int64_t filetime_to_utc_ns(uint64_t filetime);
