@@ -109,6 +109,19 @@ def test_the_http_api_lists_firings_and_gives_snapshots_but_no_empty_one(serve, 
     assert dump(folder / "now.etwd") == dump(folder / "t.etl")
 
 
+def test_the_dashboard_opens_a_snapshot_as_a_source_and_leaves_no_file(serve, folder):
+    daemon = serve({"sessions": {"s": recorder(folder)}})
+    play(daemon)
+    latest, _ = whole_snapshots(daemon, 2)
+    (scratch := folder / "scratch").mkdir()
+    with dashboard(daemon=daemon, env={**daemon.env, "TMPDIR": str(scratch)}) as site:
+        for saved, frames in [(latest["id"], 151), ("", 1502)]:
+            source = site.post("open-snapshot", session="s", id=saved)
+            (table,) = site.records("stats", source=source, event="Frame")
+            assert table["rows"][0]["values"] == {"count": frames}
+        assert not list(scratch.iterdir())
+
+
 def test_an_id_is_never_a_path_and_a_link_is_not_followed(serve, folder):
     daemon = serve({"sessions": {"s": recorder(folder)}})
     play(daemon)

@@ -5,6 +5,7 @@
 #include "clients/etwctl/dashboard/routes.h"
 #include "daemon/engine/files/trace_files.h"
 #include "proto/common/os/clock.h"
+#include "proto/common/os/this_machine.h"
 
 #include <stdlib.h>
 
@@ -49,6 +50,7 @@ static bool list_files(struct dashboard *dashboard, struct error *err)
         dashboard->files ? files_reader_files(dashboard->files) : NULL;
     struct json json = {&dashboard->page_data};
     json_open(&json, NULL, '{');
+    json_text(&json, "os", this_machine().os == OS_WINDOWS ? "windows" : "linux");
     json_window(&json, dashboard->site.source.window);
     json_open(&json, "files", '[');
     for (size_t i = 0; files && i < files->file_count; i++)

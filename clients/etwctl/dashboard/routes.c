@@ -157,6 +157,16 @@ static bool get_snapshot(const struct exchange *exchange, struct error *err)
                         text_parameter(exchange, "id"), send_snapshot_part, exchange->reply, err);
 }
 
+static bool post_open_snapshot(const struct exchange *exchange, struct error *err)
+{
+    struct buffer name = {0};
+    bool ok = snapshot_open(&exchange->site->source, text_parameter(exchange, "session"),
+                            text_parameter(exchange, "id"), &name, err);
+    json_text(&(struct json){&exchange->reply->body}, NULL, buffer_text(&name));
+    buffer_release(&name);
+    return ok;
+}
+
 static bool post_watch(const struct exchange *exchange, struct error *err)
 {
     struct watch_request request = {
@@ -289,6 +299,7 @@ static const struct http_route {
     {"POST", "/api/start", JSON, post_start_or_stop, true},
     {"POST", "/api/stop", JSON, post_start_or_stop, true},
     {"POST", "/api/trigger", JSON, post_trigger, true},
+    {"POST", "/api/open-snapshot", JSON, post_open_snapshot, true},
     {"GET", "/api/sources", JSON, get_sources},
     {"POST", "/api/source", JSON_LINES, post_source},
     {"GET", "/api/overview", JSON_LINES, .view = view_overview},

@@ -5,12 +5,16 @@
 #include "daemon/engine/recording/recording.h"
 #include "proto/common/base/calendar.h"
 #include "proto/common/os/clock.h"
+#include "proto/common/os/path.h"
+#include "proto/common/os/scratch_folder.h"
 #include "proto/common/os/this_machine.h"
 
 #include <stdio.h>
 
 #define READ_TIMEOUT_MS 30000
 #define PART_BYTES (256 * KIB)
+
+/* ---- The history ---- */
 
 struct history_copy {
     const char *session;
@@ -60,8 +64,8 @@ static bool copy_events(struct history_copy *copy, etwd_trace *trace, struct err
             return false;
     }
     recording_format.end(copy->formatter, &copy->pending);
-    if (etwd_error(trace))
-        return fail(err, (enum status)etwd_error_status(trace), "%s", etwd_error(trace));
+    if (!trace_check(trace, err))
+        return false;
     if (!result)
         return fail(err, STATUS_DEADLINE_EXCEEDED, "the daemon stopped sending the snapshot");
     if (!copy->has_events)
@@ -97,4 +101,50 @@ bool snapshot_get(const etwd_options *options, const char *session, const char *
     buffer_release(&copy.pending);
     etwd_end(trace);
     return ok;
+}
+
+/* ---- As a source ---- */
+
+struct scratch_copy {
+    struct scratch_folder folder;
+    const char *path;
+    struct file *file;
+};
+
+static bool create_scratch_file(struct scratch_copy *copy, const char *name, struct error *err)
+{
+    const char *folder = scratch_folder_path(&copy->folder, err);
+    if (!folder)
+        return false;
+    copy->path = path_join(copy->folder.arena, folder, path_name(name));
+    if (!copy->path)
+        return fail_no_memory(err);
+    copy->file = file_create(copy->path, FILE_SECRET, true, err);
+    return copy->file != NULL;
+}
+
+static bool write_scratch_part(void *context, const Etwd__V1__ReadSnapshotReply *part,
+                               struct error *err)
+{
+    struct scratch_copy *copy = context;
+    return (copy->file || create_scratch_file(copy, part->file, err)) &&
+           file_write(copy->file, part->data.data, part->data.len, err);
+}
+
+bool snapshot_open(const struct dashboard_source *source, const char *session, const char *id,
+                   struct buffer *name, struct error *err)
+{
+    struct arena arena = {0};
+    struct scratch_copy copy = {{&arena}};
+    bool ok = snapshot_get(&source->options, session, id, write_scratch_part, &copy, err);
+    file_close(copy.file);
+    etwd_options options = source->options;
+    options.state = 1;
+    ok = ok && source_list_add_snapshot(source->viewed, path_name(copy.path),
+                                        etwd_begin_files(&copy.path, 1, &options), err);
+    if (ok)
+        buffer_printf(name, SNAPSHOT_PREFIX "%s", path_name(copy.path));
+    scratch_folder_remove(&copy.folder);
+    arena_release(&arena);
+    return ok && (!name->failed || fail_no_memory(err));
 }

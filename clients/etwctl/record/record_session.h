@@ -4,7 +4,7 @@
 #include "clients/c/include/etwd.h"
 #include "clients/etwctl/common/command.h"
 #include "clients/etwctl/record/own_daemon.h"
-#include "clients/etwctl/record/scratch_folder.h"
+#include "proto/common/os/scratch_folder.h"
 
 extern const struct option no_daemon_option;
 

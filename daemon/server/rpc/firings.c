@@ -136,7 +136,7 @@ static void add_logged_firings(struct call *call, struct firings_call *context)
     context->logged =
         firing_log_copy(session_firing_log(call->session), &call->arena, &context->logged_count);
     call->is_out_of_memory |= !context->logged;
-    for (size_t i = 0; i < context->logged_count; i++) {
+    for (size_t i = 0; context->logged && i < context->logged_count; i++) {
         struct logged_firing *firing = &context->logged[i];
         firing_message *row = add_firing(call, &context->firings);
         if (!row)

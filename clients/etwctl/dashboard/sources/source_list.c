@@ -6,7 +6,6 @@
 #include <stdio.h>
 
 #define SESSION_PREFIX "session:"
-#define SNAPSHOT_PREFIX "snapshot:"
 #define SNAPSHOT_READ_TIMEOUT_MS 30000
 
 struct listed_source {

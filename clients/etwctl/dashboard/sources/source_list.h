@@ -4,6 +4,8 @@
 #include "clients/etwctl/dashboard/sources/files_reader.h"
 #include "clients/etwctl/dashboard/sources/session_reader.h"
 
+#define SNAPSHOT_PREFIX "snapshot:"
+
 /* For each, a new one replaces the one that has gone unused the longest. */
 #define SOURCES_MAX_SESSIONS 8
 #define SOURCES_MAX_SNAPSHOTS 4

@@ -1,6 +1,5 @@
-#include "clients/etwctl/record/scratch_folder.h"
+#include "proto/common/os/scratch_folder.h"
 
-#include "daemon/engine/export/digits.h"
 #include "proto/common/os/disk.h"
 #include "proto/common/os/path.h"
 #include "proto/common/os/system.h"
@@ -14,8 +13,7 @@ const char *scratch_folder_path(struct scratch_folder *folder, struct error *err
         return folder->path;
     struct buffer parent = {0}, name = {0};
     folder_for_temporaries(&parent);
-    buffer_append_text(&name, "etwctl-");
-    append_hex_bytes(&name, &unique, sizeof unique);
+    buffer_printf(&name, "etwctl-%016llx", (unsigned long long)unique);
     const char *path = path_join(folder->arena, buffer_text(&parent), buffer_text(&name));
     if (!path || parent.failed || name.failed)
         (void)fail_no_memory(err);
