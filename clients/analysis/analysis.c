@@ -75,10 +75,10 @@ bool analysis_add(struct analysis *analysis, const struct event_span *span)
     struct analysis_context *context = &analysis->context;
     if (span->gap) {
         context->gaps++;
-        context->lost_until_utc_ns =
-            MAX(context->lost_until_utc_ns,
-                timebase_utc_ns(&span->batch->timebase, span->gap->until_ticks));
-        cpu_tracker_interrupt(&analysis->waits.cpu, span->batch);
+        int64_t from_utc_ns = timebase_utc_ns(&span->batch->timebase, span->gap->from_ticks);
+        int64_t until_utc_ns = timebase_utc_ns(&span->batch->timebase, span->gap->until_ticks);
+        context->lost_until_utc_ns = MAX(context->lost_until_utc_ns, until_utc_ns);
+        cpu_tracker_add_gap(&analysis->waits.cpu, span->batch, from_utc_ns, until_utc_ns);
     }
     if (!span->count)
         return true;

@@ -42,5 +42,6 @@ void io_rank(struct io_ranking *ranking, const struct analysed_event *seen,
     copy_cut(operation.name, sizeof operation.name,
              request ? request->operation : schema_operation(event->schema));
     copy_cut(operation.path, sizeof operation.path, event->path ? event->path->data : "");
+    copy_cut(operation.file, sizeof operation.file, event->origin->file ? event->origin->file : "");
     rank(ranking, &operation);
 }

@@ -11,6 +11,7 @@ struct io_operation {
     int64_t utc_ns; /* when a disk operation completed, or a file operation was requested */
     uint64_t duration_ns;
     uint64_t bytes, offset;
+    char file[REPORT_NAME_BYTES]; /* the trace's; or "" */
     char path[REPORT_TEXT_BYTES];
 };
 

@@ -9,6 +9,7 @@ void process_list_release(struct process_list *processes)
     free(processes->all);
     table_release(&processes->by_key);
     table_release(&processes->latest);
+    table_release(&processes->files);
     arena_release(&processes->arena);
 }
 
@@ -56,11 +57,25 @@ struct process_row *process_list_adopt(struct process_list *processes,
     return find(processes, row->key, row->source, row->pid, row->name);
 }
 
+/* NULL: out of memory, or `row` was NULL. */
+static struct process_row *with_file(struct process_list *processes, struct process_row *row,
+                                     const char *file)
+{
+    if (LIKELY(!row || row->file || !file || row == processes->other))
+        return row;
+    uint64_t hash = hash_bytes(file, strlen(file), 0);
+    if ((row->file = table_get(&processes->files, hash)))
+        return row;
+    row->file = keep_cut(&processes->arena, file, REPORT_NAME_BYTES);
+    return row->file && table_put(&processes->files, hash, (char *)row->file) ? row : NULL;
+}
+
 static struct process_row *find_subject(struct process_list *processes, const struct event *event,
                                         const char *name)
 {
     uint64_t key = process_key(event->origin, event->pid, event->process);
-    return find(processes, key, event->origin->source, event->pid, name);
+    return with_file(processes, find(processes, key, event->origin->source, event->pid, name),
+                     event->origin->file);
 }
 
 struct process_row *process_list_subject(struct process_list *processes,
@@ -73,8 +88,9 @@ struct process_row *process_list_subject(struct process_list *processes,
 struct process_row *process_list_find(struct process_list *processes, const struct origin *origin,
                                       uint32_t pid, const struct process *process)
 {
-    return find(processes, process_key(origin, pid, process), origin->source, pid,
-                process ? process->name : "");
+    struct process_row *row = find(processes, process_key(origin, pid, process), origin->source,
+                                   pid, process ? process->name : "");
+    return with_file(processes, row, origin->file);
 }
 
 void process_list_rename(struct process_list *processes, const struct event *event)

@@ -21,6 +21,10 @@ struct process_row {
     int64_t start_utc_ns, end_utc_ns;
     int32_t exit_status;
     uint64_t cpu_ns, samples;
+    uint64_t counted_samples; /* those that are in no gap */
+    uint64_t estimated_ns;    /* from those, where switches cannot be used; or 0 */
+    double cpu_percent;       /* of one processor; negative if it is not known */
+    const char *file;         /* that first showed it; or NULL */
     const char *command_line; /* or NULL */
     char name[REPORT_NAME_BYTES];
 };
@@ -32,6 +36,7 @@ struct process_list {
 
     size_t capacity;
     struct table by_key;
+    struct table files;  /* their names, by their hashes */
     struct table latest; /* the latest row for each source and pid, to find parents */
     struct arena arena;
 };

@@ -8,19 +8,19 @@
 static void charge_slice(struct cpu_tracker *tracker, struct tracked_cpu *cpu, int64_t until_ns,
                          bool is_known)
 {
-    (void)tracker;
     struct process_row *row = cpu->owner;
     if (row && is_known)
-        add_to(&row->cpu_ns, ns_between(cpu->since_ns, until_ns));
+        add_to(&row->cpu_ns, cpu_tracker_overlap_ns(tracker, cpu->since_ns, until_ns));
 }
 
-struct report *report_create(void)
+struct report *report_create(struct report_scope scope)
 {
     struct report *report = calloc(1, sizeof *report);
     if (report) {
-        report->scope.window = ALL_TIME;
+        report->scope = scope;
         report->modules.by_module = true;
         report->cpu.on_slice = charge_slice;
+        cpu_tracker_set_period(&report->cpu, scope.window);
     }
     return report;
 }
@@ -44,7 +44,7 @@ void report_destroy(struct report *report)
     free(report);
 }
 
-bool report_restart(struct report *report)
+bool report_restart(struct report *report, int64_t ns)
 {
     struct process_list running = {0};
     bool ok = true;
@@ -53,8 +53,9 @@ bool report_restart(struct report *report)
         cpu->owner = cpu->owner ? process_list_adopt(&running, cpu->owner) : NULL;
         ok &= cpu->owner != NULL;
     }
+    cpu_tracker_clear_counts(&report->cpu);
+    cpu_tracker_set_period(&report->cpu, (struct time_window){ns, INT64_MAX});
     struct cpu_tracker tracker = report->cpu;
-    tracker.switches = tracker.unmatched = 0;
     struct report_scope scope = report->scope;
     release_findings(report);
     memset(report, 0, sizeof *report);
@@ -73,14 +74,32 @@ static bool add_sample(struct report *report, struct process_row *process_row,
             flame_add(&report->addresses, process_row, stack, 1));
 }
 
-/* A switch outside the window counts as being at its edge, so a slice is charged only for its part
- * that is inside. */
-static bool add_switch(struct report *report, const struct analysed_event *seen,
-                       const struct timebase *clock, struct process_row *row)
+/* The tracker's time. A session's is monotonic, so that setting the clock stretches no slice. */
+static int64_t cpu_time_ns(const struct report *report, const struct timebase *clock, int64_t ticks)
+{
+    return report->cpu.options.is_one_source ? timebase_now_ns(clock, ticks)
+                                             : timebase_utc_ns(clock, ticks);
+}
+
+static bool count_sample(struct report *report, const struct analysed_event *seen, int64_t ns,
+                         struct process_row *row)
+{
+    struct tracked_sample sample;
+    if (!cpu_tracker_sample(&report->cpu, seen->event, ns, &sample))
+        return false;
+    if (sample.begun)
+        sample.begun->owner = row;
+    if (time_window_holds(report->scope.window, seen->utc_ns)) {
+        row->samples++;
+        row->counted_samples += sample.source != NULL;
+    }
+    return true;
+}
+
+static bool add_switch(struct report *report, const struct analysed_event *seen, int64_t ns,
+                       struct process_row *row)
 {
     const struct time_window window = report->scope.window;
-    int64_t ns = time_window_is_all(window) ? timebase_now_ns(clock, seen->event->ticks)
-                                            : time_window_clamp(window, seen->utc_ns);
     uint64_t switches = report->cpu.switches, unmatched = report->cpu.unmatched;
     struct tracked_cpu *cpu;
     if (!cpu_tracker_switch(&report->cpu, seen->event, ns, &cpu))
@@ -127,11 +146,12 @@ static bool add_event(struct report *report, const struct event *event,
     struct process_row *row = process_list_subject(&report->processes, &seen);
     if (!row)
         return false;
-    bool is_in_window = time_window_holds(report->scope.window, seen.utc_ns);
-    row->is_active |= is_in_window;
+    row->is_active |= time_window_holds(report->scope.window, seen.utc_ns);
     if (meaning->category == CATEGORY_SWITCH)
-        return add_switch(report, &seen, clock, row);
-    row->samples += is_in_window && meaning->category == CATEGORY_SAMPLE;
+        return add_switch(report, &seen, cpu_time_ns(report, clock, event->ticks), row);
+    if (meaning->category == CATEGORY_SAMPLE &&
+        !count_sample(report, &seen, cpu_time_ns(report, clock, event->ticks), row))
+        return false;
     if (!scope_has_event(&report->scope, event, seen.utc_ns))
         return true;
     if (meaning->category == CATEGORY_SAMPLE)
@@ -145,26 +165,22 @@ static bool add_event(struct report *report, const struct event *event,
     return true;
 }
 
-static void add_gap(struct report *report, const struct event_span *span)
-{
-    const struct timebase *clock = &span->batch->timebase;
-    cpu_tracker_interrupt(&report->cpu, span->batch);
-    if (!time_window_touches_gap(report->scope.window, clock, span->gap))
-        return;
-    if (report->gap_count < REPORT_MAX_GAPS)
-        report->gaps[report->gap_count] =
-            (struct timed_gap){*span->gap, timebase_utc_ns(clock, span->gap->from_ticks),
-                               timebase_utc_ns(clock, span->gap->until_ticks)};
-    report->gap_count++;
-}
-
 bool report_add(struct report *report, const struct event_span *span)
 {
-    if (span->gap)
-        add_gap(report, span);
-    for (const struct event *event = span->events; event < span->events + span->count; event++)
-        if (is_wanted(&event->schema->meaning) && !add_event(report, event, &span->batch->timebase))
+    const struct timebase *clock = &span->batch->timebase;
+    if (span->gap) {
+        cpu_tracker_add_gap(&report->cpu, span->batch,
+                            cpu_time_ns(report, clock, span->gap->from_ticks),
+                            cpu_time_ns(report, clock, span->gap->until_ticks));
+        report->gap_count += time_window_touches_gap(report->scope.window, clock, span->gap);
+    }
+    const struct event *end = span->events + span->count;
+    for (const struct event *event = span->events; event < end; event++) {
+        if (is_wanted(&event->schema->meaning) && !add_event(report, event, clock))
             return false;
+        if (cpu_tracker_wants(event, end))
+            cpu_tracker_note(&report->cpu, event, cpu_time_ns(report, clock, event->ticks));
+    }
     return true;
 }
 
@@ -172,7 +188,7 @@ static int compare_use(const void *left, const void *right)
 {
     const struct process_row *a = *(struct process_row *const *)left,
                              *b = *(struct process_row *const *)right;
-    int order = larger_first(a->cpu_ns, b->cpu_ns);
+    int order = larger_first(MAX(a->cpu_ns, a->estimated_ns), MAX(b->cpu_ns, b->estimated_ns));
     order = order ? order : larger_first(a->samples, b->samples);
     return order ? order : larger_first(b->index, a->index);
 }
@@ -190,18 +206,62 @@ static void apply_scope(const struct report_scope *scope, struct process_row *ro
     row->has_ended &= time_window_holds(scope->window, row->end_utc_ns);
 }
 
+static void settle_sources(struct report *report)
+{
+    for (size_t i = 0; i < report->cpu.source_count; i++) {
+        struct tracked_source *source = report->cpu.sources[i];
+        source->period = cpu_tracker_period(&report->cpu, source, NEVER_NS);
+        if (source->period.basis != CPU_UNKNOWN)
+            add_to(&report->period_ns, (uint64_t)source->period.ns);
+        report->processors = MAX(report->processors, source->processors);
+    }
+}
+
+/* A row with no source, as "(other)", may be of any. */
+static void settle_row(const struct report *report, struct process_row *row)
+{
+    const struct tracked_source *source = cpu_tracker_source(&report->cpu, row->source);
+    struct cpu_period period = source ? source->period : (struct cpu_period){CPU_UNKNOWN};
+    if (source ? period.basis != CPU_FROM_SWITCHES
+               : row->cpu_ns && !cpu_tracker_is_reliable(&report->cpu))
+        row->cpu_ns = 0;
+    if (period.basis == CPU_FROM_SAMPLES)
+        row->estimated_ns = (uint64_t)(cpu_period_time_ns(period, 0, row->counted_samples) + 0.5);
+    /* One that has only samples ran for a time that is not known, and not for none. */
+    row->cpu_percent = row->cpu_ns || row->estimated_ns
+                           ? cpu_period_percent(period, row->cpu_ns, row->counted_samples)
+                           : -1;
+}
+
+/* With no idle samples, they were filtered, or are from a kernel that takes none. With no idle
+ * time, a file that may have been filtered probably was. */
+static double busy_percent(const struct report *report)
+{
+    bool is_timed = report->cpu_ns != 0;
+    unsigned omits = 0;
+    for (size_t i = 0; i < report->cpu.source_count; i++)
+        if (!is_timed || report->cpu.sources[i]->period.basis == CPU_FROM_SWITCHES)
+            omits |= report->cpu.sources[i]->omits;
+    uint64_t all = is_timed ? report->cpu_ns : report->samples;
+    uint64_t idle = is_timed ? report->idle_ns : report->idle_samples;
+    if (report->cpu.has_hidden || (!is_timed && omits & (OMITS_PROCESSES | OMITS_SAMPLES)) ||
+        (!idle && (!is_timed || omits & OMITS_UNKNOWN)))
+        return -1;
+    return 100 - 100 * (double)idle / (double)all;
+}
+
 bool report_finish(struct report *report)
 {
     report->busiest = calloc(report->processes.count + 1, sizeof *report->busiest);
     if (!report->busiest)
         return false;
     process_list_link(&report->processes);
+    settle_sources(report);
     for (size_t i = 0; i < report->processes.count; i++) {
         struct process_row *process_row = report->processes.all[i];
         if (!scope_is_everything(&report->scope))
             apply_scope(&report->scope, process_row);
-        if (!cpu_tracker_is_reliable(&report->cpu))
-            process_row->cpu_ns = 0;
+        settle_row(report, process_row);
         add_to(&report->cpu_ns, process_row->cpu_ns);
         report->samples += process_row->samples;
         if (process_row_is_idle(process_row)) {
@@ -211,6 +271,7 @@ bool report_finish(struct report *report)
             report->busiest[report->busy_count++] = process_row;
         }
     }
+    report->busy_percent = busy_percent(report);
     qsort(report->busiest, report->busy_count, sizeof *report->busiest, compare_use);
     process_list_drop(&report->processes);
     connections_sort(&report->connections);
@@ -220,4 +281,9 @@ bool report_finish(struct report *report)
 const char *report_cpu_source(const struct report *report)
 {
     return report->cpu_ns ? "switches" : report->samples ? "samples" : NULL;
+}
+
+bool report_cpu_lacks_switches(const struct report *report)
+{
+    return report->cpu_ns && !cpu_tracker_is_reliable(&report->cpu);
 }

@@ -11,21 +11,16 @@ static void write_id(struct json *json, const char *name, uint32_t id)
         json_unsigned(json, name, id);
 }
 
-static void write_gaps(struct json *json, const struct report *report)
+static void write_usage(struct json *json, const struct process_row *row)
 {
-    report_open_rows(json, "gaps");
-    for (size_t i = 0; i < MIN(report->gap_count, REPORT_MAX_GAPS); i++) {
-        const struct timed_gap *timed = &report->gaps[i];
-        json_open(json, NULL, '{');
-        json_time(json, "from", timed->from_utc_ns);
-        json_time(json, "until", timed->until_utc_ns);
-        json_text(json, "stage", gap_stage_name(timed->gap.stage));
-        if (timed->gap.events != COUNT_UNKNOWN)
-            json_unsigned(json, "events", timed->gap.events);
-        json_unsigned(json, "buffers", timed->gap.buffers);
-        json_close(json, '}');
-    }
-    report_close_rows(json, report->gap_count, REPORT_MAX_GAPS);
+    report_open_process(json, NULL, row);
+    json_unsigned(json, "cpu_ns", row->cpu_ns);
+    json_unsigned(json, "samples", row->samples);
+    if (row->estimated_ns)
+        json_unsigned(json, "estimated_ns", row->estimated_ns);
+    if (row->cpu_percent >= 0)
+        json_real(json, "cpu_percent", row->cpu_percent);
+    json_close(json, '}');
 }
 
 void report_write_cpu(struct json *json, const struct report *report)
@@ -42,13 +37,14 @@ void report_write_cpu(struct json *json, const struct report *report)
                   is_reliable ? report->unmatched : report->cpu.unmatched);
     json_unsigned(json, "switches", is_reliable ? report->switches : report->cpu.switches);
     json_boolean(json, "switches_are_reliable", is_reliable);
+    json_unsigned(json, "period_ns", report->period_ns);
+    json_unsigned(json, "traces", report->cpu.source_count);
+    json_unsigned(json, "processors", report->processors);
+    if (report->busy_percent >= 0)
+        json_real(json, "busy_percent", report->busy_percent);
     json_open(json, "rows", '[');
-    for (size_t i = 0; i < MIN(report->busy_count, MAX_BUSIEST); i++) {
-        report_open_process(json, NULL, report->busiest[i]);
-        json_unsigned(json, "cpu_ns", report->busiest[i]->cpu_ns);
-        json_unsigned(json, "samples", report->busiest[i]->samples);
-        json_close(json, '}');
-    }
+    for (size_t i = 0; i < MIN(report->busy_count, MAX_BUSIEST); i++)
+        write_usage(json, report->busiest[i]);
     report_close_rows(json, report->busy_count, MAX_BUSIEST);
 }
 
@@ -61,7 +57,7 @@ static void write_io(struct json *json, const char *name, const struct io_rankin
     json_open(json, "rows", '[');
     for (size_t i = 0; i < ranking->count; i++) {
         const struct io_operation *operation = &ranking->slowest[i];
-        report_open_process(json, NULL, operation->process_row);
+        report_open_process_in(json, NULL, operation->process_row, operation->file);
         json_time(json, "time", operation->utc_ns);
         json_text(json, "operation", operation->name);
         json_unsigned(json, "duration_ns", operation->duration_ns);
@@ -123,7 +119,6 @@ static void write_processes(struct json *json, const struct process_list *proces
 
 void report_write(struct json *json, const struct report *report, const struct flame *by_function)
 {
-    write_gaps(json, report);
     report_write_cpu(json, report);
     json_open(json, "flame", '{');
     flame_write(json, "modules", &report->modules);

@@ -1,11 +1,19 @@
 #include "clients/analysis/sections.h"
 
-void report_open_process(struct json *json, const char *name, const struct process_row *process_row)
+void report_open_process_in(struct json *json, const char *name,
+                            const struct process_row *process_row, const char *file)
 {
     json_open(json, name, '{');
     if (process_row->pid < ID_HIDDEN)
         json_unsigned(json, "pid", process_row->pid);
     json_text(json, "process", process_row_name(process_row));
+    if (file && *file)
+        json_text(json, "file", file);
+}
+
+void report_open_process(struct json *json, const char *name, const struct process_row *process_row)
+{
+    report_open_process_in(json, name, process_row, process_row->file);
 }
 
 void report_open_rows(struct json *json, const char *section)

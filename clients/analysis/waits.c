@@ -467,6 +467,7 @@ static void rank_causes(struct waits *waits)
 
 bool waits_finish(struct waits *waits)
 {
+    cpu_tracker_finish(&waits->cpu);
     if (!cpu_tracker_is_reliable(&waits->cpu)) {
         waits->count = waits->cause_count = 0;
         waits->unknown = waits->unsplit = waits->unplaced = 0;

@@ -42,6 +42,8 @@ struct event_source_methods {
     /* Only for the daemon's sessions. `request` is a SelectQueryRequest. */
     bool (*add_query)(struct event_source *input, const struct ProtobufCMessage *request,
                       struct error *err);
+    /* Likewise; as trace_view_of. */
+    const char *(*view_of)(struct event_source *input, size_t source, struct omission *view);
 };
 
 /* `names` has at least one session or path. NULL: it failed. */

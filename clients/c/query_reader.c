@@ -27,6 +27,9 @@ struct query_reader {
     struct query_run run;
     struct buffer waiting; /* encoded results, each as a field */
     size_t taken_bytes;
+    void (*observe)(void *context, const struct event_span *span); /* or NULL */
+    void *observer;
+    bool has_observed_rest;
 };
 
 static void forget_last(struct query_reader *reader)
@@ -139,6 +142,16 @@ void trace_add_query(etwd_trace *trace, const query_message *query, enum query_r
         trace_stop(trace, &err);
 }
 
+void trace_observe_spans(etwd_trace *trace,
+                         void (*observe)(void *context, const struct event_span *span),
+                         void *context)
+{
+    if (trace->query_reader) {
+        trace->query_reader->observe = observe;
+        trace->query_reader->observer = context;
+    }
+}
+
 /* ---- Reading ---- */
 
 static bool take_result(etwd_trace *trace, const void *bytes, size_t size)
@@ -169,6 +182,8 @@ static bool take_waiting(etwd_trace *trace)
 
 static void run_on_slice(struct query_reader *reader, struct event_span *span)
 {
+    if (reader->observe && !reader->has_observed_rest)
+        reader->observe(reader->observer, span);
     if (span->gap)
         query_run_add_gap(&reader->run, &span->batch->timebase, span->gap, span->batch);
     size_t count = reader->has_windows ? MIN(span->count, WINDOWED_SLICE_EVENTS) : span->count;
@@ -177,6 +192,7 @@ static void run_on_slice(struct query_reader *reader, struct event_span *span)
     span->gap = NULL;
     span->events += count;
     span->count -= count;
+    reader->has_observed_rest = span->count != 0;
 }
 
 static void mark_incomplete(result_table *table)

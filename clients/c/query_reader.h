@@ -13,6 +13,12 @@ enum query_results { RESULTS_TABLES, RESULTS_WITH_OPEN_WINDOW, RESULTS_METRICS }
 void trace_add_query(etwd_trace *trace, const query_message *query, enum query_results results,
                      struct frame_namer *namer);
 
+/* For a query on files: calls `observe` with each span, before the query gets it. */
+struct event_span;
+void trace_observe_spans(etwd_trace *trace,
+                         void (*observe)(void *context, const struct event_span *span),
+                         void *context);
+
 /* As etwd_read_table. The result lasts until the next read, and has a table unless it is of
  * metrics. */
 int trace_read_result(etwd_trace *trace, const Etwd__V1__QueryResult **result, int timeout_ms);

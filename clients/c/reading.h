@@ -1,7 +1,7 @@
 /* libetwd's internal interface, for etwctl. It reads the same traces as etwd.h, but returns spans
  * of decoded events, which daemon/engine/export can format. Not installed, and not public. */
 #pragma once
-#include "daemon/engine/time_window.h"
+#include "daemon/engine/omissions.h"
 #include "proto/common/base/error.h"
 #include "proto/event/batch.h"
 
@@ -52,6 +52,14 @@ void trace_set_window(struct etwd_trace *trace, struct time_window window);
 /* The files of a trace, with the facts from their headers. NULL for a trace of the daemon, or if
  * the files failed to open. */
 const struct trace_files *trace_files_of(struct etwd_trace *trace);
+
+/* The name of the trace's session at `index`, or NULL if there is none. `view` gets what the daemon
+ * says that the client's rules hide of it, whose `omits` is 0 if that is nothing. Its text lasts
+ * until the next call or read. */
+const char *trace_view_of(struct etwd_trace *trace, size_t index, struct omission *view);
+/* Adds what was left out of the trace's files, or is hidden of its sessions, for a recording of the
+ * trace. False: out of memory. */
+bool trace_add_omissions(struct etwd_trace *trace, struct omissions *list, struct arena *arena);
 
 /* Calls a method of the service in proto/etwd/v1/service.proto, such as "Status", and waits. The
  * caller frees the reply with protobuf_c_message_free_unpacked. NULL: it failed. */

@@ -221,6 +221,13 @@ static bool sessions_add_query(struct event_source *base, const struct ProtobufC
     return subscription_add_query(input->streams[0].subscription, request, err);
 }
 
+static const char *sessions_view_of(struct event_source *base, size_t source, struct omission *view)
+{
+    struct sessions_event_source *input = CONTAINER(base, struct sessions_event_source, input);
+    *view = subscription_view(input->streams[source].subscription);
+    return subscription_session(input->streams[source].subscription);
+}
+
 static void sessions_destroy(struct event_source *base)
 {
     struct sessions_event_source *input = CONTAINER(base, struct sessions_event_source, input);
@@ -251,8 +258,8 @@ static struct event_source *open_streams(const char *const *names, size_t count,
                                          const etwd_options *options, struct ready_signal *ready,
                                          struct error *err)
 {
-    static const struct event_source_methods methods = {sessions_add, sessions_next,
-                                                        sessions_destroy, sessions_add_query};
+    static const struct event_source_methods methods = {
+        sessions_add, sessions_next, sessions_destroy, sessions_add_query, sessions_view_of};
     if (count > EVENT_SOURCE_MAX_SESSIONS) {
         fail(err, STATUS_INVALID_ARGUMENT, "%zu sessions are named; the limit is %d", count,
              EVENT_SOURCE_MAX_SESSIONS);

@@ -45,6 +45,9 @@ struct client_subscription {
     uint64_t credit; /* the sequence to report */
     bool wants_renewal;
     bool is_closing;
+    Etwd__V1__SubscribeReply *reply; /* the latest, until the reader takes it; or NULL */
+
+    Etwd__V1__SubscribeReply *taken_reply; /* for the reader alone; or NULL */
 };
 
 /* ---- Calls ---- */
@@ -74,7 +77,10 @@ static bool subscribe(struct client_subscription *sub, struct error *err)
             ? channel_open(&sub->stream, &address, connection_deadline_ns(connection), err)
             : fail(err, STATUS_INTERNAL, "the daemon offers a window of %u frames, not 1 to %d",
                    reply->window, STREAM_MAX_WINDOW);
-    reply_discard(&reply->base);
+    mutex_lock(&sub->mutex);
+    reply_discard((ProtobufCMessage *)sub->reply);
+    sub->reply = reply;
+    mutex_unlock(&sub->mutex);
     return is_open;
 }
 
@@ -280,6 +286,8 @@ void subscription_close(struct client_subscription *sub)
         nng_msg_free(sub->inbox[(sub->inbox_first + i) % INBOX_FRAMES]);
     if (sub->query)
         protobuf_c_message_free_unpacked(&sub->query->base, NULL);
+    reply_discard((ProtobufCMessage *)sub->reply);
+    reply_discard((ProtobufCMessage *)sub->taken_reply);
     arena_release(&sub->arena);
     free(sub);
 }
@@ -292,6 +300,22 @@ const char *subscription_session(const struct client_subscription *sub)
 const char *subscription_endpoint(const struct client_subscription *sub)
 {
     return sub->connection.endpoint.data;
+}
+
+struct omission subscription_view(struct client_subscription *sub)
+{
+    mutex_lock(&sub->mutex);
+    if (sub->reply) {
+        reply_discard((ProtobufCMessage *)sub->taken_reply);
+        sub->taken_reply = sub->reply;
+        sub->reply = NULL;
+    }
+    mutex_unlock(&sub->mutex);
+    const Etwd__V1__SubscribeReply__View *view = sub->taken_reply->view;
+    if (!view)
+        return (struct omission){OMISSION_UNKNOWN, OMITS_UNKNOWN,
+                                 "a daemon of an earlier release sent its events"};
+    return (struct omission){OMISSION_VIEW, view->omits & OMITS_ANY, view->text};
 }
 
 static bool remember(struct client_subscription *sub, const char *pattern, const char *filter,

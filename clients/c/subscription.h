@@ -4,6 +4,7 @@
 #pragma once
 #include "clients/c/options.h"
 #include "clients/c/ready_signal.h"
+#include "daemon/engine/omissions.h"
 
 #include <nng/nng.h>
 
@@ -21,6 +22,8 @@ void subscription_close(struct client_subscription *subscription); /* accepts NU
 
 const char *subscription_session(const struct client_subscription *subscription);
 const char *subscription_endpoint(const struct client_subscription *subscription);
+/* As trace_view_of gives it. */
+struct omission subscription_view(struct client_subscription *subscription);
 
 /* Waits until the selection is in force. While disconnected, it is saved and sent on
  * reconnection. */

@@ -2,7 +2,9 @@
 #include "clients/c/trace.h"
 
 #include "clients/c/connection.h"
+#include "daemon/engine/files/trace_files.h"
 #include "proto/common/os/clock.h"
+#include "proto/common/os/path.h"
 
 #include <stdlib.h>
 
@@ -109,6 +111,27 @@ etwd_trace *etwd_begin_file(const char *path)
 const struct trace_files *trace_files_of(etwd_trace *trace)
 {
     return trace && trace->input ? trace->input->files : NULL;
+}
+
+const char *trace_view_of(etwd_trace *trace, size_t index, struct omission *view)
+{
+    return trace && trace->uses_daemon && index < trace->input->source_count
+               ? trace->input->methods->view_of(trace->input, index, view)
+               : NULL;
+}
+
+bool trace_add_omissions(etwd_trace *trace, struct omissions *list, struct arena *arena)
+{
+    const struct trace_files *files = trace_files_of(trace);
+    for (size_t i = 0; files && i < files->file_count; i++)
+        if (!omissions_add_all(list, arena, &files->facts[i].omissions,
+                               path_name(files->facts[i].path)))
+            return false;
+    struct omission view;
+    for (size_t i = 0; trace_view_of(trace, i, &view); i++)
+        if (view.omits && !omissions_add(list, arena, &view))
+            return false;
+    return true;
 }
 
 void trace_set_window(etwd_trace *trace, struct time_window window)

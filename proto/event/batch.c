@@ -153,6 +153,7 @@ void gap_merge(struct gap *gap, const struct gap *more)
     if (__builtin_add_overflow(gap->events, more->events, &gap->events))
         gap->events = COUNT_UNKNOWN;
     gap->buffers += more->buffers;
+    gap->is_unplaced |= more->is_unplaced;
     gap->from_ticks = MIN(gap->from_ticks, more->from_ticks);
     gap->until_ticks = MAX(gap->until_ticks, more->until_ticks);
 }

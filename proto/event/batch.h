@@ -24,6 +24,8 @@ struct gap {
     uint64_t buffers; /* whole buffers lost, whose events are not in `events`; or 0 */
     int64_t from_ticks;
     int64_t until_ticks;
+    /* It is a count for a whole trace, which does not say when the events were lost. */
+    bool is_unplaced;
 };
 
 struct batch {
@@ -42,6 +44,7 @@ struct batch {
     const struct origin *origins; /* includes all its events' origins; empty if unknown */
     size_t origin_count;
     struct gap gap;
+    const struct origin *gap_origin; /* of the one file that has the gap; or NULL */
     bool
         changes_threads; /* another thread than the one that filled it may be the last to read it */
     atomic_bool is_recycled; /* a batch_recycler holds it too */
@@ -81,6 +84,9 @@ struct batch *batch_recycler_take(struct batch_recycler *recycler, struct catalo
 #define COVERAGE_NOTICE "the snapshot covers "
 #define COVERAGE_OF_NO_RUN COVERAGE_NOTICE "no time, since the session has not run"
 #define COVERAGE_CAUSE "; " /* then, if a trigger saved it, which one and on what values */
+
+/* The notice of a file that ends early has this, and then the time and " on", or "the start". */
+#define CUT_NOTICE "; events may be missing from "
 
 /* The batch's notice, unless it only says what time a snapshot covers; and the reverse. */
 const char *batch_warning(const struct batch *batch);

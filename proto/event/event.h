@@ -89,6 +89,18 @@ struct stack {
     struct stack_frame frames[]; /* the innermost first */
 };
 
+/* What was left out of a file on purpose, as far as figures depend on it. These values are sent on
+ * the wire; do not renumber them. */
+enum omitted {
+    OMITS_EVENTS = 1 << 0,    /* some events, or parts of them */
+    OMITS_PROCESSES = 1 << 1, /* all the samples of some processes, or their sides of switches */
+    OMITS_SWITCHES = 1 << 2,  /* some switches into or out of the processes that are left */
+    OMITS_SAMPLES = 1 << 3,   /* some samples of the processes that are left */
+    OMITS_UNKNOWN = 1 << 4,   /* the file does not say */
+    OMITS_OF_EVERY_KIND = OMITS_EVENTS | OMITS_PROCESSES | OMITS_SWITCHES | OMITS_SAMPLES,
+    OMITS_ANY = OMITS_OF_EVERY_KIND | OMITS_UNKNOWN,
+};
+
 /* Where an event came from. */
 struct origin {
     /* Identifies one run of a session, or one set of files recorded together. Pids, tids and
@@ -97,6 +109,7 @@ struct origin {
     int64_t boot_utc_ns;   /* of its machine; or 0 */
     const char *file;      /* the trace file, without its folder; or NULL */
     bool lacks_processors; /* its events' `cpu` is as logged, and means nothing */
+    uint8_t omits;         /* bits of enum omitted */
 };
 
 /* Details of a file operation, copied from its start event to its completion, which lacks them. */

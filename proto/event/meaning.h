@@ -102,6 +102,8 @@ enum trait {
     TRAIT_WAITS = 1 << 4, /* the request waits for something to happen, so it is slow by design */
     TRAIT_KERNEL_MODE = 1 << 5, /* the kernel or a driver logs it, so its bytes may be addresses */
     TRAIT_CLR_STACK = 1 << 6,   /* its payload is a call stack that the .NET runtime has walked */
+    /* It describes the file or the machine, and may bear a time far from the other events'. */
+    TRAIT_DESCRIBES = 1 << 7,
 };
 
 #define FIELD_ABSENT UINT16_MAX

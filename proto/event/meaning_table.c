@@ -53,8 +53,10 @@ static const struct meaning_row {
      ACTION_EXISTS, .key = "ImageBase"},
     {KERNEL("Image/DCEnd"), SUBJECT_PAYLOAD, TOPIC_IMAGE, PHASE_EXISTS, CATEGORY_IMAGE,
      ACTION_STILL_EXISTS, .key = "ImageBase"},
-    {KERNEL("ImageId/Info"), SUBJECT_CALLER, TOPIC_IMAGE_ID, .key = "ImageBase"},
-    {KERNEL("ImageId/DbgIdRSDS"), SUBJECT_CALLER, TOPIC_IMAGE_ID, .key = "ImageBase"},
+    {KERNEL("ImageId/Info"), SUBJECT_CALLER, TOPIC_IMAGE_ID, .traits = TRAIT_DESCRIBES,
+     .key = "ImageBase"},
+    {KERNEL("ImageId/DbgIdRSDS"), SUBJECT_CALLER, TOPIC_IMAGE_ID, .traits = TRAIT_DESCRIBES,
+     .key = "ImageBase"},
 
     {KERNEL("DiskIo/*Init"), SUBJECT_HEADER_OR_PAYLOAD, TOPIC_FILE_IO,
      .traits = TRAIT_OWN_STACK | TRAIT_DISK},
@@ -177,7 +179,12 @@ static const struct meaning_row {
     {KERNEL("StackWalk/*"), SUBJECT_CALLER, TOPIC_STACK, .traits = TRAIT_OWN_STACK},
 
     {KERNEL("ALPC/*"), SUBJECT_CALLER, .traits = TRAIT_OWN_STACK},
-    {KERNEL("SysConfig/VolumeMapping"), SUBJECT_HEADER, TOPIC_VOLUME, .name = "NtPath"},
+    {KERNEL("SysConfig/VolumeMapping"), SUBJECT_HEADER, TOPIC_VOLUME, .traits = TRAIT_DESCRIBES,
+     .name = "NtPath"},
+    {KERNEL("Header/*"), SUBJECT_CALLER, .traits = TRAIT_DESCRIBES},
+    {KERNEL("ImageId/*"), SUBJECT_CALLER, .traits = TRAIT_DESCRIBES},
+    {KERNEL("SysConfig/*"), SUBJECT_CALLER, .traits = TRAIT_DESCRIBES},
+    {KERNEL("SystemConfig/*"), SUBJECT_CALLER, .traits = TRAIT_DESCRIBES},
     /* Any other event is about the pid or tid in its payload, if it has one. */
     {KERNEL("*"), SUBJECT_CALLER},
 };

@@ -150,7 +150,8 @@ static inline uint32_t module_index(struct events_writer *writer, const struct m
 static void change_origin(struct events_writer *writer, const struct event *event)
 {
     const struct origin *origin = event->origin;
-    struct known_entry wanted = {origin->source + origin->lacks_processors};
+    struct known_entry wanted = {origin->source + origin->lacks_processors +
+                                 2 * (uint64_t)origin->omits};
     if (!event->hides_paths) /* a key for each file, since merged files alternate */
         wanted.key += wanted.fingerprint = hash_text(origin->file, (uint64_t)origin->boot_utc_ns);
     uint32_t index;

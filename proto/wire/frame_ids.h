@@ -152,6 +152,7 @@ enum {
     ID_ORIGIN_BOOT,
     ID_ORIGIN_FILE,
     ID_ORIGIN_LACKS_PROCESSORS,
+    ID_ORIGIN_OMITS,
     ORIGIN_IDS
 };
 
@@ -162,6 +163,7 @@ enum {
     ID_GAP_BUFFERS,
     ID_GAP_FROM,
     ID_GAP_UNTIL,
+    ID_GAP_UNPLACED,
     GAP_IDS
 };
 

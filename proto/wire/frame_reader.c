@@ -117,6 +117,7 @@ static bool read_gap(struct reader message, struct gap *gap)
         .buffers = fields[ID_GAP_BUFFERS].number,
         .from_ticks = unzigzag(fields[ID_GAP_FROM].number),
         .until_ticks = unzigzag(fields[ID_GAP_UNTIL].number),
+        .is_unplaced = fields[ID_GAP_UNPLACED].number != 0,
     };
     return ok;
 }

@@ -98,6 +98,7 @@ void frame_put_gap(struct buffer *out, const struct gap *gap)
     put_number(out, ID_GAP_BUFFERS, gap->buffers);
     put_number(out, ID_GAP_FROM, zigzag(gap->from_ticks));
     put_number(out, ID_GAP_UNTIL, zigzag(gap->until_ticks));
+    put_number(out, ID_GAP_UNPLACED, gap->is_unplaced);
     put_end(out, message);
 }
 

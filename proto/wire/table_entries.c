@@ -58,6 +58,7 @@ void origin_entry_put(struct buffer *out, uint32_t field, const struct origin *o
         put_text(out, ID_ORIGIN_FILE, origin->file);
     }
     put_number(out, ID_ORIGIN_LACKS_PROCESSORS, origin->lacks_processors);
+    put_number(out, ID_ORIGIN_OMITS, origin->omits);
     put_end(out, message);
 }
 
@@ -130,5 +131,6 @@ enum entry_result origin_entry_read(struct reader message, struct arena *arena,
     *origin =
         (struct origin){fields[ID_ORIGIN_SOURCE].number, unzigzag(fields[ID_ORIGIN_BOOT].number)};
     origin->lacks_processors = fields[ID_ORIGIN_LACKS_PROCESSORS].number;
+    origin->omits = (uint8_t)(fields[ID_ORIGIN_OMITS].number & OMITS_ANY);
     return read_text(arena, &fields[ID_ORIGIN_FILE], &origin->file) ? ENTRY_READ : ENTRY_NO_MEMORY;
 }

@@ -40,13 +40,15 @@ def by_pid(rows, key):
     return +totals
 
 
-def check_agreement(path, folder):
-    """Returns the time of each pid."""
+def check_agreement(path, folder, has_gap=False):
+    """Returns the time of each pid. Perfetto also draws the slices that are in a gap."""
     report, page, export = ask_all(path, folder)
     assert report["switches_are_reliable"] and page["switches_are_reliable"]
     assert not any(UNKNOWN in str(track) for track in export.tracks.values())
     expected = by_pid(report["rows"], "cpu_ns")
-    assert len(expected) >= 4 and export.cpu_ns == expected
+    assert len(expected) >= 4 and (
+        export.cpu_ns > expected if has_gap else export.cpu_ns == expected
+    )
     charted = by_pid(page["chart"]["processes"], "total")  # which are only the busiest
     assert len(charted) >= 4 and charted == {pid: expected[pid] for pid in charted}
     assert sum(page["chart"]["all"]) == sum(expected.values())
@@ -67,7 +69,7 @@ def test_a_whole_trace(whole, folder):
 def test_a_trace_that_was_cut(whole, folder):
     data = whole.read_bytes()
     (folder / "cut.etl").write_bytes(data[: len(data) * 3 // 5])
-    check_agreement(folder / "cut.etl", folder)
+    check_agreement(folder / "cut.etl", folder, has_gap=True)
 
 
 def test_a_trace_with_a_hole(whole, folder):
@@ -75,17 +77,17 @@ def test_a_trace_with_a_hole(whole, folder):
     middle = len(data) // 2 // 65536 * 65536
     data[middle : middle + 65536] = bytes(65536)
     (folder / "hole.etl").write_bytes(data)
-    check_agreement(folder / "hole.etl", folder)
+    check_agreement(folder / "hole.etl", folder, has_gap=True)
 
 
-@pytest.mark.parametrize("where", ["cpu == 1", 'event != "Thread/ReadyThread"'])
-def test_a_filter_that_keeps_every_switch_of_a_processor(whole, folder, where):
-    etwctl("dump", whole, "--where", where, "-o", folder / "some.etwd")
+def test_a_filter_that_keeps_every_switch(whole, folder):
+    etwctl("dump", whole, "--where", 'event != "Thread/ReadyThread"', "-o", folder / "some.etwd")
     check_agreement(folder / "some.etwd", folder)
 
 
-def test_a_filter_that_drops_switches(whole, folder):
-    etwctl("dump", whole, "--where", "pid != 0", "-o", folder / "some.etwd")
+@pytest.mark.parametrize("where", ["pid != 0", "cpu == 1"])
+def test_a_filter_that_drops_switches(whole, folder, where):
+    etwctl("dump", whole, "--where", where, "-o", folder / "some.etwd")
     report, page, export = ask_all(folder / "some.etwd", folder)
     assert not report["switches_are_reliable"] and report["source"] != "switches"
     assert not any(row.get("cpu_ns") for row in report["rows"])
@@ -126,8 +128,9 @@ def test_a_slice_across_a_lost_buffer_is_charged_to_nobody(folder):
     (folder / "t.etl").write_bytes(b"".join(buffers))
     report, page, export = ask_all(folder / "t.etl", folder)
     (row,) = report["rows"]
-    assert 540 * 100 < row["cpu_ns"] <= 550 * 100
-    assert page["chart"]["processes"][0]["total"] == export.cpu_ns[100] == row["cpu_ns"]
+    assert row["cpu_ns"] == 500 * 100  # the gap lasts until the next buffer's end
+    assert page["chart"]["processes"][0]["total"] == row["cpu_ns"]
+    assert 540 * 100 < export.cpu_ns[100] <= 550 * 100
 
 
 def test_a_trace_beside_its_own_recording_is_listed_twice_and_not_doubled(folder):

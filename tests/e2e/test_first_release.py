@@ -111,9 +111,29 @@ def test_an_old_recording_gets_instances_and_durations(trace, folder):
     run(OLD_ETWCTL, "dump", trace, "-o", folder / "r.etwd")
     (old,), (new,) = (lines(ETWCTL, "report", path) for path in (folder / "r.etwd", trace))
     for section in ("cpu", "disk_io", "file_io", "processes"):
-        assert old[section]["rows"] and old[section] == new[section]
+        assert {row.pop("file") for row in old[section]["rows"]} == {"r.etwd"}
+        assert {row.pop("file") for row in new[section]["rows"]} == {"t.etl"}
+        assert old[section] == new[section]
     starts = replayed(folder / "r.etwd", "Process/Start").events
     assert len({event.subject.instance for event in starts if event.subject.pid == 60}) == 2
+
+
+def test_what_an_old_release_filtered_or_hid_is_not_taken_for_the_whole(trace, folder):
+    def report(*options):
+        run(OLD_ETWCTL, "dump", trace, *options, "-o", folder / "r.etwd")
+        (got,) = lines(ETWCTL, "report", folder / "r.etwd")
+        return [item["kind"] for item in got["missing"]["items"]], got["cpu"]
+
+    game = ("--where", 'process == "game.exe"')
+    for options in game, (*game, "--event", "Thread/CSwitch", "--count", "5"):
+        kinds, cpu = report(*options)
+        assert kinds == ["switches", "unknown"] and not cpu["cpu_ns"] and "busy_percent" not in cpu
+    kinds, cpu = report(*game, "--event", "PerfInfo/*")
+    assert kinds == ["unknown"] and "busy_percent" not in cpu
+
+    with Daemon(folder, {"sessions": {"s": on_demand(trace)}}, OLD_ETWD) as daemon:
+        daemon.ctl("tail", "s", "-o", folder / "r.etwd")
+    assert "a daemon of an earlier release" in etwctl("info", folder / "r.etwd").stdout
 
 
 def test_an_old_c_program_with_the_new_library(trace, folder):

@@ -170,10 +170,10 @@ def test_time_is_not_counted_across_a_gap_or_a_missing_switch(folder):
     trace.add(1005, ev.cswitch(104, 204)).add(2000, ev.cswitch(104, 0))
     path = trace.add(2007, ev.cswitch(0, 104)).write(folder / "t.etl")
     got = report(path)
-    assert column(got["cpu"], "process", "cpu_ns") == [("a.exe", 2500)]
+    assert column(got["cpu"], "process", "cpu_ns") == [("a.exe", 2400)]  # the gap ends at 1001
     assert (got["cpu"]["idle_ns"], got["cpu"]["unmatched_switches"]) == (700, 1)
     assert column(got["gaps"], "stage") == [("source",)]
-    assert etwctl("report", path).stdout.startswith("Loss: 1 gap, ")
+    assert etwctl("report", path).stdout.count("were lost, in 1 gap of t.etl from") == 1
 
 
 def test_each_instance_of_a_pid_has_its_own_time_and_children(folder):
@@ -284,7 +284,7 @@ def test_event_text_stays_text_and_numbers_stay_exact(folder, browser):
     page = show(browser, folder, path)
     assert "default-src 'none'" in page.read_text() and "unsafe-" not in page.read_text()
     for section in (
-        "Machine",
+        "Trace files",
         "CPU by process",
         "Flame graph",
         "Slowest disk I/O",
@@ -293,7 +293,7 @@ def test_event_text_stays_text_and_numbers_stay_exact(folder, browser):
         browser.wait_text(HOSTILE, f'section[aria-label="{section}"]')
     browser.wait_text("18,446,744,073,709,551,615", "td")
     assert browser.texts("h1") == ["<b>.etl"] and not browser.texts("img, b")
-    assert "lost at least 7 events" in browser.texts("main > *")[0]
+    assert "7 events were lost" in browser.texts("main > *")[0]
     assert not browser.errors()
     assert "\x1b" not in etwctl("report", path).stdout
 

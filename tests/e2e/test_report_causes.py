@@ -247,8 +247,10 @@ def test_a_filtered_trace_gives_no_waits_or_says_what_it_lacks(report, folder):
         trace.add((ms + 1) * MS, ev.cswitch(104, 0), cpu=cpu)
     assert not report(trace)["waits"]["lacks_processors"]
     etwctl("dump", folder / "t.etl", "--where", "cpu == 0", "-o", folder / "one.etwd")
-    assert report(folder / "one.etwd")["waits"]["lacks_processors"]
-    assert "Some processors have no" in etwctl("report", folder / "one.etwd").stdout
+    assert "Waits: cannot be known" in etwctl("report", folder / "one.etwd").stdout
+    trace.processors = 3
+    assert report(trace)["waits"]["lacks_processors"]
+    assert "Some processors have no" in etwctl("report", folder / "t.etl").stdout
 
 
 @needs_root

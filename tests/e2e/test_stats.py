@@ -47,7 +47,7 @@ def test_bytes_by_file_and_the_longest_dpc_by_driver(corpus):
 def test_cpu_by_process(corpus):
     switches = frame_of(corpus / REFERENCE, "--event", "Thread/CSwitch")
     ticks = switches.ticks.astype("int64")
-    slices = (ticks.groupby(switches.cpu).shift(-1).fillna(ticks.max()) - ticks)[switches.tid != 0]
+    slices = (ticks.groupby(switches.cpu).shift(-1).fillna(ticks) - ticks)[switches.tid != 0]
     expected = slices.groupby(switches.process).sum() * 100 / (ticks.max() - ticks.min())
     rows = stats(corpus / REFERENCE, "--by", "process", "--value", "cpu_percent")
     found = {name: share for (name,), (share,) in by_key(rows).items() if name}

@@ -144,7 +144,7 @@ def test_a_restricted_client_is_told(serve, folder):
     user = User(serve({"sessions": {"s": on_demand(path)}, "access": access}))
     done = user.ctl("stats", "--session=s", "--by=event", "--format=json")
     assert [row["by"] for row in json_lines(done.stdout)] == [{"event": "A"}]
-    assert "only some of the session's events" in done.stderr
+    assert "you see only the events that match *Studio.Game:A" in done.stderr
     for option in "--value=sum(fields.secret)", "--by=process", "--value=cpu_percent", "--event=B":
         assert "no access rule grants you" in user.refusal("stats", "--session=s", option)
 

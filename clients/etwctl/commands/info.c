@@ -12,6 +12,12 @@
 
 #include <stdio.h>
 
+struct trace_summary {
+    struct trace_stats stats;
+    struct event_extent extent;
+    struct missing *missing;
+};
+
 /* Which trigger saved the snapshot, and on what values; or NULL. */
 static const char *cause_of(const struct trace_stats *stats)
 {
@@ -28,13 +34,6 @@ static const char *clock_name(enum tick_kind kind)
            : kind == TICKS_SYSTEM_TIME ? "system"
            : kind == TICKS_CYCLES      ? "cycles"
                                        : "monotonic";
-}
-
-static int64_t span_ns(const struct trace_stats *stats)
-{
-    int64_t span;
-    return __builtin_sub_overflow(stats->until_utc_ns, stats->from_utc_ns, &span) ? INT64_MAX
-                                                                                  : span;
 }
 
 static void write_time(struct json *json, const char *name, bool is_known, int64_t utc_ns)
@@ -89,8 +88,11 @@ static void write_event_count(struct json *json, const struct event_count *row)
 }
 
 static void write_json(struct buffer *out, const struct input *input,
-                       const struct trace_stats *stats)
+                       const struct trace_summary *summary)
 {
+    const struct trace_stats *stats = &summary->stats;
+    const struct gap_list *gaps = missing_gaps(summary->missing);
+    struct covered_time span = extent_measure(&summary->extent, ALL_TIME);
     const struct trace_files *files = trace_files_of(input->trace);
     struct json json = {out};
     json_open(&json, NULL, '{');
@@ -99,18 +101,19 @@ static void write_json(struct buffer *out, const struct input *input,
         write_file(&json, &files->facts[i]);
     json_close(&json, ']');
     json_window(&json, input->window);
-    write_time(&json, "from", stats->events, stats->from_utc_ns);
-    write_time(&json, "until", stats->events, stats->until_utc_ns);
-    json_signed(&json, "span_ns", span_ns(stats));
+    write_time(&json, "from", span.parts, span.from_utc_ns);
+    write_time(&json, "until", span.parts, span.until_utc_ns);
+    json_unsigned(&json, "span_ns", MIN(span.ns, INT64_MAX));
     json_unsigned(&json, "events", stats->events);
     json_unsigned(&json, "decoded", stats->decoded);
     json_unsigned(&json, "truncated", stats->truncated);
     json_unsigned(&json, "surplus", stats->surplus);
     if (cause_of(stats))
         json_text(&json, "cause", cause_of(stats));
-    json_unsigned(&json, "gaps", stats->gaps);
-    json_unsigned(&json, "lost_events", stats->lost_events);
-    json_unsigned(&json, "lost_buffers", stats->lost_buffers);
+    json_unsigned(&json, "gaps", gaps->count);
+    json_unsigned(&json, "lost_events", gaps->lost_events);
+    json_unsigned(&json, "lost_buffers", gaps->lost_buffers);
+    missing_write(&json, summary->missing);
     json_open(&json, "counts", '[');
     for (size_t i = 0; i < stats->kind_count; i++)
         write_event_count(&json, stats->event_counts[i]);
@@ -168,12 +171,21 @@ static void describe_file(struct grid *grid, const struct trace_facts *facts)
                  clock_name(facts->timebase.kind), count_format(facts->timebase.frequency).text);
 }
 
-static void describe_totals(struct grid *grid, const struct trace_stats *stats)
+static void describe_span(struct grid *grid, struct covered_time span)
 {
+    char parts[48] = "";
+    if (span.parts > 1)
+        (void)snprintf(parts, sizeof parts, " in %zu parts", span.parts);
+    ADD_FACT(grid, "Span", STYLE_PLAIN, "%s%s, from %s to %s",
+             duration_format((int64_t)MIN(span.ns, INT64_MAX)).text, parts,
+             time_format(span.from_utc_ns).text, time_format(span.until_utc_ns).text);
+}
+
+static void describe_totals(struct grid *grid, const struct trace_summary *summary)
+{
+    const struct trace_stats *stats = &summary->stats;
     if (stats->events) {
-        ADD_FACT(grid, "Span", STYLE_PLAIN, "%s, from %s to %s",
-                 duration_format(span_ns(stats)).text, time_format(stats->from_utc_ns).text,
-                 time_format(stats->until_utc_ns).text);
+        describe_span(grid, extent_measure(&summary->extent, ALL_TIME));
         ADD_FACT(grid, "Events", STYLE_PLAIN, "%s, %s decoded", count_format(stats->events).text,
                  share_format(stats->decoded, stats->events).text);
     } else {
@@ -191,15 +203,22 @@ static void describe_totals(struct grid *grid, const struct trace_stats *stats)
     if (stats->surplus)
         ADD_FACT(grid, "Surplus", STYLE_YELLOW, "%s with bytes after the last field",
                  count_format(stats->surplus).text);
-    if (!stats->gaps)
-        ADD_FACT(grid, "Lost", STYLE_PLAIN, "nothing");
-    else if (!stats->lost_events && !stats->lost_buffers)
-        ADD_FACT(grid, "Lost", STYLE_RED, "an unknown number of events, in %s gap%s",
-                 count_format(stats->gaps).text, stats->gaps == 1 ? "" : "s");
-    else
-        ADD_FACT(grid, "Lost", STYLE_RED, "at least %s events and %s buffers, in %s gap%s",
-                 count_format(stats->lost_events).text, count_format(stats->lost_buffers).text,
-                 count_format(stats->gaps).text, stats->gaps == 1 ? "" : "s");
+}
+
+static void add_missing_item(void *grid, const struct missing_item *item)
+{
+    enum style style = item->kind <= MISSING_CUT ? STYLE_RED : STYLE_YELLOW;
+    ADD_FACT(grid, "Missing", style, "%s%s%s", item->text, item->advice ? "; " : "",
+             item->advice ? item->advice : "");
+}
+
+static void describe_missing(struct grid *grid, const struct missing *missing)
+{
+    size_t cells = grid->cell_count;
+    if (!missing_visit(missing, add_missing_item, grid))
+        grid->cells.failed = true;
+    if (grid->cell_count == cells)
+        ADD_FACT(grid, "Missing", STYLE_PLAIN, "nothing");
 }
 
 static void describe_event_counts(struct buffer *out, const struct trace_stats *stats, bool colour)
@@ -232,7 +251,8 @@ static void describe_window(struct grid *grid, struct time_window window)
     buffer_release(&text);
 }
 
-static void describe(struct buffer *out, const struct input *input, const struct trace_stats *stats)
+static void describe(struct buffer *out, const struct input *input,
+                     const struct trace_summary *summary)
 {
     const struct trace_files *files = trace_files_of(input->trace);
     bool colour = console_has_colour(STANDARD_OUTPUT);
@@ -243,17 +263,18 @@ static void describe(struct buffer *out, const struct input *input, const struct
             grid_add_heading(&grid, (const char *[]){"", ""});
     }
     describe_window(&grid, input->window);
-    describe_totals(&grid, stats);
+    describe_totals(&grid, summary);
+    describe_missing(&grid, summary->missing);
     grid_finish(&grid, out);
-    if (stats->events)
-        describe_event_counts(out, stats, colour);
-    if (stats->lacking_schema)
-        buffer_append_text(out, "\nTo decode more, give the providers' manifests or .tmf files "
-                                "with --schemas PATH.\n");
+    if (summary->stats.events)
+        describe_event_counts(out, &summary->stats, colour);
 }
 
-static bool count_events(struct input *input, struct trace_stats *stats, struct error *err)
+static bool count_events(struct input *input, struct trace_summary *summary, struct error *err)
 {
+    if (!(summary->missing = missing_create(input->window)) ||
+        !missing_add_trace(summary->missing, input->trace))
+        return fail_no_memory(err);
     for (;;) {
         struct event_span span = {0};
         int result = input_read(input, &span, ETWD_FOREVER, err);
@@ -261,7 +282,9 @@ static bool count_events(struct input *input, struct trace_stats *stats, struct 
             return result == ETWD_ENDED;
         if (span.notice)
             input_warn(input, span.notice);
-        if (result && !trace_stats_add(stats, &span, input->window))
+        extent_add(&summary->extent, &span);
+        if (result &&
+            (!trace_stats_add(&summary->stats, &span) || !missing_add(summary->missing, &span)))
             return fail_no_memory(err);
     }
 }
@@ -269,14 +292,15 @@ static bool count_events(struct input *input, struct trace_stats *stats, struct 
 static bool info(const struct arguments *arguments, struct error *err)
 {
     struct input input;
-    struct trace_stats stats = {0};
+    struct trace_summary summary = {0};
     struct buffer text = {0};
-    bool ok = input_open_files(&input, arguments, err) && count_events(&input, &stats, err);
+    bool ok = input_open_files(&input, arguments, err) && count_events(&input, &summary, err);
     if (ok) {
-        trace_stats_sort(&stats);
-        (wants_json(arguments) ? write_json : describe)(&text, &input, &stats);
+        trace_stats_sort(&summary.stats);
+        (wants_json(arguments) ? write_json : describe)(&text, &input, &summary);
     }
-    trace_stats_release(&stats);
+    trace_stats_release(&summary.stats);
+    missing_destroy(summary.missing);
     input_close(&input);
     return ok && console_print(&text, err);
 }

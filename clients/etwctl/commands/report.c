@@ -43,7 +43,7 @@ static enum report_form wanted_form(const struct arguments *arguments)
 static const struct option process_option = {
     .name = "--process",
     .value = "NAME|PID",
-    .help = "Show only this process. Shares of the CPU stay those of the whole machine",
+    .help = "Show only this process. Its CPU time is the same as in the whole report",
     .repeats = true,
 };
 
@@ -53,19 +53,16 @@ static bool analyse(struct trace_report *all, struct input *input, struct symbol
     struct words processes;
     if (!argument_words(arguments, &process_option, &processes, err))
         return false;
-    all->files = trace_files_of(input->trace);
-    all->report = report_create();
-    struct report_scope scope = {input->window, processes.items, processes.count};
-    all->analysis = analysis_create(scope, symbolizer);
-    if (!all->report || !all->analysis)
+    all->scope = (struct report_scope){input->window, processes.items, processes.count};
+    all->symbolizer = symbolizer;
+    if (!trace_report_begin(all, input->trace, wanted_form(arguments) == FORM_JSON))
         return fail_no_memory(err);
-    all->report->scope = scope;
     int result;
     struct event_span span;
     while ((result = input_read(input, &span, ETWD_FOREVER, err)) >= 0) {
         if (result && span.notice)
             input_warn(input, span.notice);
-        if (result && !trace_report_add(all, &span, arguments->arena))
+        if (result && !trace_report_add(all, &span))
             return fail_no_memory(err);
     }
     return result != ETWD_FAILED && trace_report_finish(all, err);
@@ -131,7 +128,8 @@ const struct command report_command = {
     .max_operands = MANY,
     .summary = "Explain trace files: CPU, functions, waits, .NET, drivers, slow I/O and loss",
     .details = "It needs no daemon. With -o it writes one web page that needs nothing else, and "
-               "without it prints a summary. Several files combine into one report.",
+               "without it prints a summary. Several files combine into one report, in which each "
+               "machine is apart.",
     .example = "etwctl report slow.etl -o slow.html",
     .options = {&from_option, &until_option, &process_option, &output_option, &form_option,
                 &schemas_option, &symbols_option},

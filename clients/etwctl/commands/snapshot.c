@@ -24,6 +24,8 @@ static bool snapshot(const struct arguments *arguments, struct error *err)
     bool ok =
         output_check_path(arguments, err) && input_open_sessions(&input, arguments, &options, err);
     input.tells_coverage = true;
+    if (ok)
+        input_tell_of_views(&input);
     ok = ok && output_all_events(arguments, &input, err);
     input_close(&input);
     return ok;

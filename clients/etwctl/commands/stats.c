@@ -1,4 +1,5 @@
 /* `etwctl stats`: counts, sums, percentiles and CPU shares by group, of files or of a session. */
+#include "clients/analysis/missing.h"
 #include "clients/c/query_reader.h"
 #include "clients/etwctl/commands/commands.h"
 #include "clients/etwctl/commands/stats_output.h"
@@ -154,21 +155,64 @@ static bool copy_tables(struct input *input, struct stats_output *output, int64_
     return stats_output_finish(output, err) && input_check(input, err);
 }
 
+/* Of files. The daemon says what a session's results lack, and so do the files' own notices. */
+struct stats_missing {
+    struct missing *missing;
+    bool has_failed;
+};
+
+static void observe_span(void *context, const struct event_span *span)
+{
+    struct stats_missing *self = context;
+    self->has_failed |= !missing_add(self->missing, span);
+}
+
+static bool follow_missing(struct stats_missing *self, struct input *input, struct error *err)
+{
+    if (!trace_files_of(input->trace))
+        return true;
+    if (!(self->missing = missing_create(input->window)) ||
+        !missing_add_trace(self->missing, input->trace))
+        return fail_no_memory(err);
+    trace_observe_spans(input->trace, observe_span, self);
+    return true;
+}
+
+/* A query warns by itself of the fields that it does not find, so undecoded events are left out. */
+static void warn_of_item(void *context, const struct missing_item *item)
+{
+    (void)context;
+    if (item->kind != MISSING_CUT && item->kind != MISSING_WARNING &&
+        item->kind != MISSING_UNDECODED)
+        console_warn(item->text);
+}
+
+static bool warn_of_missing(const struct stats_missing *self, struct error *err)
+{
+    return !self->missing ||
+           (!self->has_failed && missing_visit(self->missing, warn_of_item, NULL)) ||
+           fail_no_memory(err);
+}
+
 static bool stats(const struct arguments *arguments, struct error *err)
 {
     struct input input = {0};
     struct stats_output output = {0};
     struct symbolizer *symbolizer = NULL;
+    struct stats_missing missing = {0};
     query_message query;
     uint64_t for_ms = MIN(argument_number(arguments, &for_option, NEVER_NS), NEVER_NS / NS_PER_MS);
     bool ok =
         make_query(arguments, &query, err) && output_check_path(arguments, err) &&
         (symbolizer = symbols_open(arguments, err)) &&
         open_input(&input, arguments, &query, symbolizer_namer(symbolizer), err) &&
+        follow_missing(&missing, &input, err) &&
         stats_output_open(&output, arguments, !arguments->operands.count, err) &&
         copy_tables(&input, &output, ticks_add(clock_now_ns(), (int64_t)for_ms * NS_PER_MS), err);
     stats_output_close(&output);
     input_close(&input);
+    ok = ok && warn_of_missing(&missing, err);
+    missing_destroy(missing.missing);
     if (ok && arguments->operands.count)
         symbols_warn(symbolizer);
     else if (ok)

@@ -107,6 +107,8 @@ static bool tail(const struct arguments *arguments, struct error *err)
     quit_guard_begin(&guard);
     bool ok = output_check_path(arguments, err) && open_input(&input, arguments, err);
     quit_guard_end(&guard);
+    if (ok)
+        input_tell_of_views(&input);
     ok = ok && output_events(arguments, &input, err);
     input_close(&input);
     return ok;

@@ -7,8 +7,12 @@
 #include "clients/etwctl/common/window.h"
 #include "clients/etwctl/common/wpp_search.h"
 #include "clients/etwctl/terminal/console.h"
+#include "daemon/engine/export/display.h"
 #include "daemon/engine/export/event_recording.h"
+#include "daemon/engine/files/selection_omission.h"
 #include "proto/common/os/file.h"
+
+#include <stdio.h>
 
 bool input_check(const struct input *input, struct error *err)
 {
@@ -140,6 +144,34 @@ bool input_open_fleet(struct input *input, const struct arguments *arguments,
     return input->fleet != NULL;
 }
 
+bool input_find_omissions(struct input *input, const struct arguments *arguments,
+                          struct omissions *list, struct error *err)
+{
+    static const struct omission spans = {OMISSION_PART, OMITS_OF_EVERY_KIND,
+                                          "the ends of spans, from --start and --stop"};
+    static const struct omission fleet = {OMISSION_UNKNOWN, OMITS_UNKNOWN,
+                                          "its events were forwarded"};
+    struct arena *arena = arguments->arena;
+    struct words patterns;
+    if (!argument_words(arguments, &event_option, &patterns, err) ||
+        !omissions_add_selection(list, arena, patterns.items, patterns.count,
+                                 argument_text(arguments, &where_option), err))
+        return false;
+    bool is_of_files = trace_files_of(input->trace) != NULL;
+    struct omission window = {OMISSION_WINDOW, .window = input->window};
+    char first[64];
+    snprintf(first, sizeof first, "the events up to a --count of %s",
+             count_format(argument_number(arguments, &count_option, 0)).text);
+    return ((!input->spans || omissions_add(list, arena, &spans)) &&
+            (!input->fleet || omissions_add(list, arena, &fleet)) &&
+            (!is_of_files || time_window_is_all(input->window) ||
+             omissions_add(list, arena, &window)) &&
+            (!is_of_files || !argument_given(arguments, &count_option) ||
+             omissions_add(list, arena, &(struct omission){OMISSION_PART, .text = first})) &&
+            trace_add_omissions(input->trace, list, arena)) ||
+           fail_no_memory(err);
+}
+
 void input_close(struct input *input)
 {
     span_input_destroy(input->spans);
@@ -196,4 +228,18 @@ void input_warn(struct input *input, const char *notice)
 {
     progress_hide(&input->progress);
     console_warn(notice);
+}
+
+void input_tell_of_views(struct input *input)
+{
+    struct omission view;
+    const char *session;
+    for (size_t i = 0; (session = trace_view_of(input->trace, i, &view)); i++) {
+        if (view.kind != OMISSION_VIEW || !view.omits)
+            continue;
+        struct buffer text = {0};
+        omission_describe_view(&text, session, view.text);
+        console_note(buffer_text(&text));
+        buffer_release(&text);
+    }
 }

@@ -34,6 +34,10 @@ bool input_open_temporary(struct input *input, const struct arguments *arguments
 /* Reads from NATS. Adds --event and --where to `options`. */
 bool input_open_fleet(struct input *input, const struct arguments *arguments,
                       struct fleet_options options, struct error *err);
+/* What a file of the input's events lacks: by the command's options, by the marks of its own files,
+ * and by access rules. It is added to `list`, in the arguments' arena. */
+bool input_find_omissions(struct input *input, const struct arguments *arguments,
+                          struct omissions *list, struct error *err);
 void input_close(struct input *input);
 
 /* Like trace_read_span, and fills `err` when it returns ETWD_FAILED. The caller must show the
@@ -42,3 +46,5 @@ int input_read(struct input *input, struct event_span *span, int timeout_ms, str
 /* Fails if the trace has. */
 bool input_check(const struct input *input, struct error *err);
 void input_warn(struct input *input, const char *notice);
+/* Says what access rules hide of each session, if anything. */
+void input_tell_of_views(struct input *input);

@@ -85,7 +85,7 @@ bool output_check_path(const struct arguments *arguments, struct error *err)
 }
 
 static struct formatter *create_formatter(const struct arguments *arguments, struct input *input,
-                                          struct frame_namer *namer)
+                                          struct frame_namer *namer, struct omissions omissions)
 {
     const struct trace_files *files = trace_files_of(input->trace);
     bool is_one = arguments->operands.count == 1 && !input->fleet;
@@ -100,6 +100,7 @@ static struct formatter *create_formatter(const struct arguments *arguments, str
         facts = (struct recording_facts){files->facts[0].session, files->facts[0].machine};
     else if (!input->fleet)
         options.live_machine = this_machine();
+    facts.omissions = omissions;
     return output_format(arguments)->create(&options);
 }
 
@@ -119,7 +120,11 @@ static bool output_open(struct output *output, const struct arguments *arguments
         return false;
     if (output->symbolizer && !format->is_profile && !symbols_requested(arguments))
         symbolizer_skip_nameless(output->symbolizer);
-    output->formatter = create_formatter(arguments, input, symbolizer_namer(output->symbolizer));
+    struct omissions omissions = {0};
+    if (format->is_binary && !input_find_omissions(input, arguments, &omissions, err))
+        return false;
+    output->formatter =
+        create_formatter(arguments, input, symbolizer_namer(output->symbolizer), omissions);
     if (!output->formatter)
         return fail_no_memory(err);
     if (format->begin)

@@ -128,11 +128,14 @@ static void add_sample(struct cpu_view *view, const struct event *event, int64_t
 
 bool cpu_view_add(struct cpu_view *view, const struct event_span *span, int64_t shift_ns)
 {
-    if (span->gap) {
-        view->is_after_gap = true;
-        cpu_tracker_interrupt(&view->tracker, span->batch);
-    }
     const struct timebase *clock = &span->batch->timebase;
+    if (span->gap) {
+        int64_t from_ns = ticks_add(timebase_now_ns(clock, span->gap->from_ticks), shift_ns);
+        int64_t until_ns = ticks_add(timebase_now_ns(clock, span->gap->until_ticks), shift_ns);
+        view->is_after_gap = true;
+        cpu_tracker_add_gap(&view->tracker, span->batch, since_origin(view, from_ns),
+                            since_origin(view, until_ns));
+    }
     for (const struct event *event = span->events; event < span->events + span->count; event++) {
         const struct meaning *meaning = &event->schema->meaning;
         const struct blob *name = text_at(event, meaning->name);

@@ -94,8 +94,11 @@ bool snapshot_get(const etwd_options *options, const char *session, const char *
     etwd_trace *trace = etwd_begin_with(session, &of_history);
     etwd_add_named(trace, "*", NULL);
     struct recording_facts facts = {session};
-    copy.formatter = recording_format.create(
-        &(struct format_options){.facts = &facts, .live_machine = this_machine()});
+    struct arena arena = {0};
+    if (trace_add_omissions(trace, &facts.omissions, &arena))
+        copy.formatter = recording_format.create(
+            &(struct format_options){.facts = &facts, .live_machine = this_machine()});
+    arena_release(&arena);
     bool ok = copy.formatter ? copy_events(&copy, trace, err) : fail_no_memory(err);
     formatter_destroy(copy.formatter);
     buffer_release(&copy.pending);

@@ -117,14 +117,30 @@ static void warn_of_what_is_missing(struct capture *capture, bool is_under_rules
                               "that it started was not seen");
 }
 
+/* The switches of other processes are kept only where they border on the program's, so they do not
+ * chain. NULL: out of memory. */
+static struct formatter *create_formatter(etwd_trace *trace)
+{
+    static const struct omission program = {
+        OMISSION_PART, OMITS_EVENTS | OMITS_PROCESSES | OMITS_SWITCHES,
+        "the events of the program that 'etwctl record' ran, and of its children"};
+    struct arena arena = {0};
+    struct recording_facts facts = {0};
+    struct format_options options = {.facts = &facts, .live_machine = this_machine()};
+    bool ok = omissions_add(&facts.omissions, &arena, &program) &&
+              trace_add_omissions(trace, &facts.omissions, &arena);
+    struct formatter *formatter = ok ? recording_format.create(&options) : NULL;
+    arena_release(&arena);
+    return formatter;
+}
+
 bool capture_program(const struct record_session *session, struct child_program *program,
                      const char *path, struct capture_totals *totals, struct error *err)
 {
     struct error reading = {0};
-    struct format_options options = {.live_machine = this_machine()};
     struct capture capture = {
         .file = file_create(path, FILE_REPLACE, false, err),
-        .formatter = recording_format.create(&options),
+        .formatter = create_formatter(session->trace),
         .tree = {program_pid(program), system_process_id()},
         .totals = totals,
     };

@@ -66,6 +66,15 @@ static void add_stack(struct grid *grid, size_t columns, const struct named_stac
     }
 }
 
+static void append_file(const struct page_text *page, struct buffer *out,
+                        const struct process_row *row)
+{
+    if (!page->names_files || !row->file)
+        return;
+    buffer_append_text(out, " in ");
+    utf8_append_printable(out, row->file, strlen(row->file));
+}
+
 static void append_process(struct buffer *out, const struct process_row *row)
 {
     const char *name = process_row_name(row);
@@ -107,8 +116,9 @@ static void describe_functions(const struct page_text *page, const struct functi
     }
     struct grid grid = begin_section(
         page, "rrrrl", "Functions by own samples",
-        "%s sample%s; %s of their %s frames have a name%s", count_format(functions->samples).text,
-        plural(functions->samples), count_format(functions->named_frames).text,
+        "shares of %s sample%s that %s not idle; %s of their %s frames have a name%s",
+        count_format(functions->samples).text, plural(functions->samples),
+        functions->samples == 1 ? "is" : "are", count_format(functions->named_frames).text,
         count_format(functions->frames).text,
         functions->has_overflowed ? "; there were too many to keep" : "");
     add_functions(&grid, functions->all, with_own, functions->samples);
@@ -116,7 +126,7 @@ static void describe_functions(const struct page_text *page, const struct functi
     if (functions->frames <= functions->samples && with_own == functions->count)
         return; /* there are no stacks, so the totals are the same */
     grid = begin_section(page, "rrrrl", "Functions by total samples",
-                         "with the functions that they call");
+                         "shares of the same samples, with the functions that they call");
     sort_pointers(by_total, listed, function_compare_total);
     add_functions(&grid, by_total, listed, functions->samples);
     end_section(page, &grid, functions->count);
@@ -127,8 +137,8 @@ static void describe_missing_symbols(const struct page_text *page,
 {
     if (!functions->unnamed_count)
         return;
-    struct grid grid =
-        begin_section(page, "rrrrll", "Missing symbols", "give their place with --symbols");
+    struct grid grid = begin_section(page, "rrrrll", "Missing symbols",
+                                     "shares of the same samples; give their place with --symbols");
     grid_add_heading(&grid, (const char *[]){"OWN", "", "TOTAL", "", "MODULE", "WHY"});
     for (size_t i = 0; i < MIN(functions->unnamed_count, MAX_ROWS); i++) {
         const struct unnamed_module *row = functions->unnamed[i];
@@ -208,6 +218,7 @@ static void describe_waits(const struct page_text *page, const struct waits *wai
         const struct waiting_thread *thread = waits->threads[i];
         struct buffer text = {0};
         append_thread(&text, thread);
+        append_file(page, &text, thread->process_row);
         buffer_printf(&text, ", which ran for %s", time_span(thread->cpu_ns).text);
         if (thread->unknown)
             buffer_printf(&text, "; %s wait%s left out", count_format(thread->unknown).text,
@@ -312,6 +323,7 @@ static void describe_dotnet(const struct page_text *page, const struct dotnet *d
         const struct dotnet_process *process = dotnet->all[i];
         struct buffer name = {0};
         append_process(&name, process->process_row);
+        append_file(page, &name, process->process_row);
         struct grid grid = begin_section(page, "lrl", ".NET", "%s", buffer_text(&name));
         page->out->failed |= name.failed;
         buffer_release(&name);

@@ -69,25 +69,71 @@ static void write_scope(struct json *json, const struct report_scope *scope)
     json_close(json, ']');
 }
 
+static void write_span(struct json *json, const struct machine_report *machine)
+{
+    if (machine->span.parts) {
+        json_time(json, "from", machine->span.from_utc_ns);
+        json_time(json, "until", machine->span.until_utc_ns);
+    }
+    json_unsigned(json, "span_ns", machine->span.ns);
+    json_unsigned(json, "events", machine->stats.events);
+    json_unsigned(json, "decoded", machine->stats.decoded);
+}
+
+static void write_sections(struct json *json, const struct machine_report *machine)
+{
+    report_write(json, machine->report, &machine->analysis->flame);
+    analysis_write(json, machine->analysis);
+    write_counts(json, &machine->stats);
+}
+
+static void write_machine(struct json *json, const struct machine_report *machine,
+                          bool has_sections)
+{
+    struct buffer text = {0};
+    append_machine(&text, &machine->facts);
+    json_open(json, NULL, '{');
+    json_text(json, "machine", buffer_text(&text));
+    if (*machine->host)
+        json_text(json, "host", machine->host);
+    if (machine->boot_utc_ns > 0)
+        json_time(json, "boot", machine->boot_utc_ns);
+    if (machine->facts.processors)
+        json_unsigned(json, "processors", machine->facts.processors);
+    json_open(json, "traces", '[');
+    for (size_t i = 0; i < machine->file_count; i++)
+        json_text(json, NULL, machine->files[i]);
+    json_close(json, ']');
+    json_boolean(json, "has_more_traces", machine->has_more_files);
+    write_span(json, machine);
+    if (has_sections)
+        write_sections(json, machine);
+    json_close(json, '}');
+    json->out->failed |= text.failed;
+    buffer_release(&text);
+}
+
 void trace_report_as_json(struct buffer *out, const struct trace_report *all)
 {
-    const struct trace_stats *stats = &all->stats;
+    const struct gap_list *gaps = missing_gaps(all->missing);
+    const struct machine_report *whole = all->machine_count == 1 ? all->machines[0] : all->combined;
     struct json json = {out};
     json_open(&json, NULL, '{');
-    json_unsigned(&json, "lost_events", stats->lost_events);
-    json_unsigned(&json, "lost_buffers", stats->lost_buffers);
+    missing_write(&json, all->missing);
+    json_unsigned(&json, "lost_events", gaps->lost_events);
+    json_unsigned(&json, "lost_buffers", gaps->lost_buffers);
+    gap_list_write(&json, gaps);
     write_warnings(&json, all);
     write_files(&json, all->files);
-    write_scope(&json, &all->report->scope);
-    if (all->has_span) {
-        json_time(&json, "from", all->from_utc_ns);
-        json_time(&json, "until", all->until_utc_ns);
+    write_scope(&json, &all->scope);
+    json_open(&json, "machines", '[');
+    for (size_t i = 0; i < all->machine_count; i++)
+        write_machine(&json, all->machines[i], all->machine_count > 1);
+    json_close(&json, ']');
+    json_boolean(&json, "has_more_machines", all->has_more_machines);
+    if (whole) {
+        write_span(&json, whole);
+        write_sections(&json, whole);
     }
-    json_unsigned(&json, "span_ns", trace_report_span_ns(all));
-    json_unsigned(&json, "events", stats->events);
-    json_unsigned(&json, "decoded", stats->decoded);
-    report_write(&json, all->report, &all->analysis->flame);
-    analysis_write(&json, all->analysis);
-    write_counts(&json, stats);
     json_close(&json, '}');
 }

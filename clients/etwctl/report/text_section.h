@@ -7,6 +7,8 @@
 struct page_text {
     struct buffer *out;
     bool colour;
+    bool names_files; /* there are several, so each row says which it is from */
+    bool gives_times; /* there are several files or days, so each operation says when it was */
 };
 
 /* Writes a section's title and note, and returns the grid for its rows. */

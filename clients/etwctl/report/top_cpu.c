@@ -12,6 +12,7 @@ static void watch_release(struct cpu_watch *watch)
 {
     etwd_end(watch->trace);
     report_destroy(watch->report);
+    missing_destroy(watch->missing);
     *watch = (struct cpu_watch){0};
 }
 
@@ -26,6 +27,13 @@ const struct cpu_watch *top_cpu_chosen(const struct top_cpu *cpu)
     return cpu->count == 1 && cpu->watches->has_events ? cpu->watches : NULL;
 }
 
+static bool begin_statement(struct cpu_watch *watch)
+{
+    missing_destroy(watch->missing);
+    watch->missing = missing_create(ALL_TIME);
+    return watch->missing && missing_add_trace(watch->missing, watch->trace);
+}
+
 static void subscribe(struct top_cpu *cpu, const char *endpoint, const char *session)
 {
     etwd_options options = ETWD_OPTIONS_INIT;
@@ -38,6 +46,9 @@ static void subscribe(struct top_cpu *cpu, const char *endpoint, const char *ses
     etwd_add(watch->trace, ETWD_CONTEXT_SWITCH);
     if (etwd_error(watch->trace)) {
         error_set(&cpu->unavailable, STATUS_UNAVAILABLE, "%s", etwd_error(watch->trace));
+        watch_release(watch);
+    } else if (!begin_statement(watch)) {
+        fail_no_memory(&cpu->unavailable);
         watch_release(watch);
     } else {
         cpu->count++;
@@ -76,9 +87,10 @@ static bool take_span(struct cpu_watch *watch, const struct event_span *span)
         watch->has_events = true;
         watch->until_ns = timebase_now_ns(clock, span->events[span->count - 1].ticks);
     }
-    if (!watch->report)
-        watch->report = report_create();
-    return watch->report && report_add(watch->report, span);
+    if (!watch->report && (watch->report = report_create((struct report_scope){ALL_TIME})))
+        watch->report->cpu.options =
+            (struct cpu_tracker_options){.is_one_source = true, .is_lenient = true};
+    return watch->report && report_add(watch->report, span) && missing_add(watch->missing, span);
 }
 
 /* Reads at least once even after the deadline, so that no watch is starved. */
@@ -141,7 +153,13 @@ bool top_cpu_end_frame(struct top_cpu *cpu)
     if (watch->trace)
         watch->until_ns = MAX(watch->until_ns, etwd_watermark_ns(watch->trace));
     cpu_tracker_advance(&watch->report->cpu, watch->until_ns);
-    return report_finish(watch->report);
+    struct omission view;
+    for (size_t i = 0; i < watch->report->cpu.source_count; i++)
+        if (trace_view_of(watch->trace, 0, &view) && view.kind == OMISSION_VIEW)
+            watch->report->cpu.sources[i]->omits |= view.omits;
+    return report_finish(watch->report) &&
+           (report_cpu_lacks_switches(watch->report) ||
+            missing_check_switches(watch->missing, &watch->report->cpu));
 }
 
 bool top_cpu_begin_frame(struct top_cpu *cpu)
@@ -150,5 +168,6 @@ bool top_cpu_begin_frame(struct top_cpu *cpu)
     if (cpu->count == 1 && !watch->trace)
         top_cpu_release(cpu);
     watch->from_ns = watch->until_ns;
-    return !top_cpu_chosen(cpu) || report_restart(watch->report);
+    return !top_cpu_chosen(cpu) ||
+           (report_restart(watch->report, watch->from_ns) && begin_statement(watch));
 }

@@ -2,6 +2,7 @@
  * daemon does not say what a session collects, so this subscribes to several sessions at once and
  * keeps the first that delivers events. A zeroed struct has no subscriptions. */
 #pragma once
+#include "clients/analysis/missing.h"
 #include "clients/analysis/report.h"
 #include "etwd/v1/service.pb-c.h"
 
@@ -10,7 +11,8 @@
 struct cpu_watch {
     etwd_trace *trace; /* NULL once it has ended */
     char session[REPORT_NAME_BYTES];
-    struct report *report; /* of the present frame */
+    struct report *report;   /* of the present frame */
+    struct missing *missing; /* likewise */
     bool has_events, wants_samples;
     int64_t from_ns, until_ns; /* what the report covers, on the session's clock */
 };

@@ -43,6 +43,8 @@ void top_frame_as_json(struct buffer *out, const struct top_frame *frame)
         json_unsigned(&json, "cpu_span_ns", ns_between(watch->from_ns, watch->until_ns));
         report_write_cpu(&json, watch->report);
     }
+    if (frame->cpu.count == 1)
+        missing_write(&json, frame->cpu.watches->missing);
     json_close(&json, '}');
     buffer_append_char(out, '\n');
 }
@@ -117,14 +119,18 @@ static void describe_subscribers(struct buffer *out, const Etwd__V1__StatusReply
     finish_list(&grid, out, count, shown);
 }
 
+/* `share` is negative if it is not known. */
 static void add_usage(struct grid *grid, const struct process_row *process_row, double share)
 {
     char bar[BAR_COLUMNS + 1] = {0};
     memset(bar, ' ', BAR_COLUMNS);
-    memset(bar, '|', (size_t)(MIN(share, 1) * BAR_COLUMNS + 0.5));
-    grid_add(grid, STYLE_PLAIN, "%.1f%%", 100 * share);
+    memset(bar, '|', (size_t)(MIN(MAX(share, 0), 1) * BAR_COLUMNS + 0.5));
+    if (share < 0)
+        grid_add(grid, STYLE_PLAIN, "-");
+    else
+        grid_add(grid, STYLE_PLAIN, "%s%.1f%%", process_row->estimated_ns ? "~" : "", 100 * share);
     grid_add(grid, STYLE_GREEN, "%s", bar);
-    grid_add_process_row(grid, process_row);
+    grid_add_process_row(grid, process_row, NULL);
 }
 
 static void append_line(struct buffer *out, const char *start, const char *text, const char *end)
@@ -134,34 +140,52 @@ static void append_line(struct buffer *out, const char *start, const char *text,
     buffer_append_text(out, end);
 }
 
+static void describe_usage(struct buffer *out, const struct cpu_watch *watch, size_t room,
+                           bool colour)
+{
+    const struct report *report = watch->report;
+    append_line(out, "\nCPU by process, from ", watch->session,
+                report->cpu_ns ? "'s context switches" : "'s samples");
+    buffer_append_text(out, report->period_ns ? "; 100% is one processor"
+                                              : ", whose rate is not known; 100% is all of them");
+    buffer_append_text(out, report_cpu_lacks_switches(report)
+                                ? " (incomplete: some switches are missing)\n"
+                                : "\n");
+    struct grid grid = {"rlrl", .colour = colour};
+    grid_add_heading(&grid,
+                     (const char *[]){report->period_ns ? "CPU" : "SHARE", "", "PID", "PROCESS"});
+    size_t shown = MIN(report->busy_count, room);
+    for (size_t i = 0; i < shown; i++) {
+        const struct process_row *row = report->busiest[i];
+        add_usage(&grid, row,
+                  report->period_ns ? row->cpu_percent / 100
+                  : report->samples ? (double)row->samples / (double)report->samples
+                                    : -1);
+    }
+    finish_list(&grid, out, report->busy_count, shown);
+}
+
+/* What is missing comes first, since a screen cuts off what comes last. */
 static void describe_cpu(struct buffer *out, const struct top_cpu *cpu, size_t room, bool colour)
 {
     const struct cpu_watch *watch = top_cpu_chosen(cpu);
-    if (!watch || !report_cpu_source(watch->report)) {
-        const char *why = !watch ? cpu->unavailable.message
-                          : cpu_tracker_is_reliable(&watch->report->cpu)
-                              ? "nothing ran"
-                              : "not known, since too many context switches are missing";
-        append_line(out, "\nCPU by process: ", why, "\n");
+    struct buffer missing = {0};
+    size_t lines = 0;
+    for (size_t i = 0; i < cpu->count; i++)
+        lines += append_missing(&missing, cpu->watches[i].missing, "Missing: ");
+    buffer_printf(out, "%s%s", lines ? "\n" : "", buffer_text(&missing));
+    out->failed |= missing.failed;
+    buffer_release(&missing);
+    if (watch && report_cpu_source(watch->report)) {
+        describe_usage(out, watch, room - MIN(room, lines ? lines + 1 : 0), colour);
         return;
     }
-    const struct report *report = watch->report;
-    bool is_timed = report->cpu_ns != 0;
-    append_line(out, "\nCPU by process, from ", watch->session,
-                is_timed ? "'s context switches; 100% is one processor"
-                         : "'s samples; 100% is all of them");
-    buffer_append_text(out, report->gap_count ? " (some were lost)\n" : "\n");
-    uint64_t whole = is_timed ? ns_between(watch->from_ns, watch->until_ns) : report->samples;
-    struct grid grid = {"rlrl", .colour = colour};
-    grid_add_heading(&grid, (const char *[]){"CPU", "", "PID", "PROCESS"});
-    size_t shown = MIN(report->busy_count, room);
-    for (size_t i = 0; i < shown; i++) {
-        const struct process_row *process_row = report->busiest[i];
-        add_usage(&grid, process_row,
-                  (double)(is_timed ? process_row->cpu_ns : process_row->samples) /
-                      (double)MAX(whole, 1));
-    }
-    finish_list(&grid, out, report->busy_count, shown);
+    const char *why = !watch ? cpu->unavailable.message
+                      : !cpu_tracker_is_reliable(&watch->report->cpu)
+                          ? "not known, since too many context switches are missing"
+                      : lines ? "nothing was seen to run"
+                              : "nothing ran";
+    append_line(out, "\nCPU by process: ", why, "\n");
 }
 
 void top_frame_as_text(struct buffer *out, const struct top_frame *frame, size_t rows, bool colour)

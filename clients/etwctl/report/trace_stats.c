@@ -46,22 +46,8 @@ static struct event_count *find_event_count(struct trace_stats *stats, const str
     return create_event_count(stats, schema, opcode, key);
 }
 
-static void widen_span(struct trace_stats *stats, const struct event_span *span)
+bool trace_stats_add(struct trace_stats *stats, const struct event_span *span)
 {
-    int64_t from = timebase_utc_ns(&span->batch->timebase, span->events[0].ticks);
-    int64_t until = timebase_utc_ns(&span->batch->timebase, span->events[span->count - 1].ticks);
-    stats->from_utc_ns = stats->events ? MIN(stats->from_utc_ns, from) : from;
-    stats->until_utc_ns = stats->events ? MAX(stats->until_utc_ns, until) : until;
-}
-
-bool trace_stats_add(struct trace_stats *stats, const struct event_span *span,
-                     struct time_window window)
-{
-    stats->gaps += span->gap && time_window_touches_gap(window, &span->batch->timebase, span->gap);
-    if (span->gap && time_window_holds_gap(window, &span->batch->timebase, span->gap)) {
-        stats->lost_events += span->gap->events == COUNT_UNKNOWN ? 0 : span->gap->events;
-        stats->lost_buffers += span->gap->buffers;
-    }
     if (span->coverage && !stats->snapshots++ &&
         !(stats->coverage = arena_text(&stats->arena, span->coverage)))
         return false;
@@ -71,7 +57,6 @@ bool trace_stats_add(struct trace_stats *stats, const struct event_span *span,
         schema_cache_map(&stats->by_schema, &(struct format_context){span->batch, span->session});
     if (!map)
         return false;
-    widen_span(stats, span);
     stats->events += span->count;
     for (const struct event *event = span->events; event < span->events + span->count; event++) {
         struct event_count *row = schema_map_get(map, event->schema);
@@ -84,7 +69,6 @@ bool trace_stats_add(struct trace_stats *stats, const struct event_span *span,
         row->decoded += is_decoded;
         stats->decoded += is_decoded;
         stats->truncated += event->truncated;
-        stats->lacking_schema += !event->schema->is_decoded && !event->schema->is_kernel;
         if (event->extras && event->extras->surplus) {
             row->surplus++;
             stats->surplus++;

@@ -1,5 +1,5 @@
-/* Statistics of a trace, for `etwctl info` and `etwctl report`: its time span, its losses, and
- * counts by kind of event. A zeroed struct is empty. */
+/* Statistics of a trace, for `etwctl info` and `etwctl report`: counts by kind of event. A zeroed
+ * struct is empty. */
 #pragma once
 #include "clients/c/reading.h"
 #include "daemon/engine/export/schema_cache.h"
@@ -21,10 +21,7 @@ struct event_count {
 
 struct trace_stats {
     uint64_t events, decoded, truncated;
-    uint64_t surplus;        /* events with bytes after their last field */
-    uint64_t lacking_schema; /* undecoded events that a manifest or .tmf file could describe */
-    int64_t from_utc_ns, until_utc_ns; /* if there are events */
-    uint64_t gaps, lost_events, lost_buffers;
+    uint64_t surplus; /* events with bytes after their last field */
     uint64_t snapshots;
     const char *coverage; /* of the first of them, as in an event span; or NULL */
     struct event_count **event_counts;
@@ -36,8 +33,7 @@ struct trace_stats {
     struct schema_cache by_schema;
 };
 
-/* The span's events are in the window, and its gap may be anywhere. False: out of memory. */
-bool trace_stats_add(struct trace_stats *stats, const struct event_span *span,
-                     struct time_window window);
+/* False: out of memory. */
+bool trace_stats_add(struct trace_stats *stats, const struct event_span *span);
 void trace_stats_sort(struct trace_stats *stats); /* the most frequent first */
 void trace_stats_release(struct trace_stats *stats);

@@ -85,7 +85,9 @@ struct held_batch *window_open_with(struct batch_window *window, struct batch *b
     batch->origins = window->origins;
     batch->origin_count = window->origin_count;
     batch->gap = window->pending;
+    batch->gap_origin = window->pending_origin;
     window->pending = (struct gap){0};
+    window->pending_origin = NULL;
     window->is_timebase_new = false;
 
     struct held_batch *held = window->spare[--window->spare_count];
@@ -159,12 +161,13 @@ void window_flush_until(struct batch_window *window, int64_t ticks, int64_t wate
         release_oldest(window);
 }
 
-void window_add_gap(struct batch_window *window, const struct gap *gap)
+void window_add_gap(struct batch_window *window, const struct gap *gap, const struct origin *origin)
 {
-    if (window->pending.stage != GAP_NONE && window->pending.stage != gap->stage &&
-        window_open(window))
+    bool is_another = window->pending.stage != gap->stage || window->pending_origin != origin;
+    if (window->pending.stage != GAP_NONE && is_another && window_open(window))
         window_close(window, INT64_MIN);
     add_pending_gap(window, gap);
+    window->pending_origin = origin;
 }
 
 struct batch *window_take(struct batch_window *window)

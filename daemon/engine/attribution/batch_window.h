@@ -39,8 +39,9 @@ struct batch_window {
     struct timebase timebase;
     bool is_timebase_new;
     int64_t watermark_ticks;
-    int64_t complete_ticks; /* every Start event before this time has arrived */
-    struct gap pending;     /* a gap that is not yet in any batch */
+    int64_t complete_ticks;              /* every Start event before this time has arrived */
+    struct gap pending;                  /* a gap that is not yet in any batch */
+    const struct origin *pending_origin; /* its file, if it is of only one; or NULL */
 
     struct held_batch *open; /* the newest, if it still takes events; or NULL */
     uint64_t oldest;         /* the numbers from `oldest` up to `next` are held */
@@ -74,7 +75,8 @@ void window_flush(struct batch_window *window, int64_t watermark_ticks);
  * the same as window_flush. None may be open. */
 void window_flush_until(struct batch_window *window, int64_t ticks, int64_t watermark_ticks);
 /* Puts a gap at the start of the next batch. None may be open. */
-void window_add_gap(struct batch_window *window, const struct gap *gap);
+void window_add_gap(struct batch_window *window, const struct gap *gap,
+                    const struct origin *origin);
 struct batch *window_take(struct batch_window *window);
 
 /* The batch of that number, or NULL if it is not held. */

@@ -461,7 +461,7 @@ bool pipeline_push_decoded(struct pipeline *pipeline, struct batch *batch,
 void pipeline_push_gap(struct pipeline *pipeline, const struct gap *gap)
 {
     close_batch(pipeline);
-    window_add_gap(&pipeline->window, gap);
+    window_add_gap(&pipeline->window, gap, pipeline->origin);
     process_table_note_loss(&pipeline->table);
     forget_handles(pipeline);
     method_table_note_loss(&pipeline->methods, gap->from_ticks);

@@ -16,7 +16,7 @@ void pipeline_destroy(struct pipeline *pipeline);
 /* Names the files or the machine that records will come from, before any is pushed. They all
  * get the same `source` id. False: out of memory. */
 bool pipeline_set_origins(struct pipeline *pipeline, const struct origin *origins, size_t count);
-/* Selects the origin of the records that follow. The default is the first. */
+/* Selects the origin of the records and gaps that follow. The default is the first. */
 void pipeline_use_origin(struct pipeline *pipeline, size_t index);
 
 /* Live events lack an image's PDB or build id. `lookup` supplies it, and must outlive the

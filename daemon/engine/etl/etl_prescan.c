@@ -3,6 +3,7 @@
 #include "daemon/engine/etl/buffer_walk.h"
 #include "daemon/engine/etl/cursor.h"
 #include "daemon/engine/etl/walk_ahead.h"
+#include "proto/common/base/calendar.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -209,21 +210,24 @@ static void report_ending(struct prescan_state *s, uint64_t end)
     bool has_leftovers = end < size && !etl_buffer_tail_is_blank(s->file, end);
     struct gap rest = gap_between(complete_until(s), INT64_MAX);
 
+    char time[TIME_TEXT_BYTES], loss[sizeof CUT_NOTICE + TIME_TEXT_BYTES + sizeof " on"];
+    calendar_format_ns(timebase_utc_ns(&header->timebase, MAX(rest.from_ticks, s->whole.earliest)),
+                       time);
+    snprintf(loss, sizeof loss, CUT_NOTICE "%.10s %.12sZ on", time, time + 11);
+
     if (end > size || (has_leftovers && size - end < BUFFER_HEADER_BYTES))
-        report_loss(s, rest, "the file is cut off at offset %" PRIu64 ", inside a buffer", size);
+        report_loss(s, rest, "the file is cut off at offset %" PRIu64 ", inside a buffer%s", size,
+                    loss);
     else if (has_leftovers)
-        report_loss(s, rest, "the file is damaged from offset %" PRIu64 " to its end", end);
+        report_loss(s, rest, "the file is damaged from offset %" PRIu64 " to its end%s", end, loss);
     else if (lacks_buffers)
         report_loss(s, rest,
                     "the file is cut off at offset %" PRIu64 ", after %" PRIu64 " of its %" PRIu32
-                    " buffers",
-                    end, s->buffer_count, header->buffers_written);
+                    " buffers%s",
+                    end, s->buffer_count, header->buffers_written, loss);
     else if (!is_finished)
-        report_loss(
-            s, (struct gap){.from_ticks = INT64_MAX},
-            "the trace was never finished, so its last events may be missing; it ends at offset "
-            "%" PRIu64,
-            end);
+        report_loss(s, (struct gap){.from_ticks = INT64_MAX},
+                    "the trace was never finished, and ends at offset %" PRIu64 "%s", end, loss);
 }
 
 static void prescan_buffers(struct prescan_state *s)
@@ -265,6 +269,7 @@ static void report_header_losses(struct prescan_state *s)
     struct gap gap = gap_between(INT64_MIN, INT64_MAX);
     gap.events = header->events_lost ? header->events_lost : COUNT_UNKNOWN;
     gap.buffers = header->buffers_lost;
+    gap.is_unplaced = true;
     losses_add(&s->prescan->losses, gap, s->file->path, NULL);
 }
 

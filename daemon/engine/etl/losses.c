@@ -6,9 +6,10 @@
 
 static char *make_notice(struct losses *losses, const char *path, const char *notice)
 {
-    if (!notice || losses->notice_count == LOSSES_MAX_NOTICES)
+    bool is_of_ending = notice && strstr(notice, CUT_NOTICE); /* which is never omitted */
+    if (!notice || (losses->notice_count == LOSSES_MAX_NOTICES && !is_of_ending))
         return NULL;
-    bool is_last = ++losses->notice_count == LOSSES_MAX_NOTICES;
+    bool is_last = !is_of_ending && ++losses->notice_count == LOSSES_MAX_NOTICES;
     struct buffer text = {0};
     utf8_append_printable(&text, path, strlen(path));
     buffer_printf(&text, ": %s%s", notice, is_last ? "; further damage is shown only as gaps" : "");

@@ -46,19 +46,3 @@ void append_spaces(struct buffer *out, size_t count)
         out->size += count;
     }
 }
-
-struct unit_text count_format(uint64_t count)
-{
-    char reversed[sizeof(struct unit_text)];
-    size_t size = 0;
-    do {
-        if (size % 4 == 3)
-            reversed[size++] = ',';
-        reversed[size++] = (char)('0' + count % 10);
-        count /= 10;
-    } while (count);
-    struct unit_text result = {{0}};
-    for (size_t i = 0; i < size; i++)
-        result.text[i] = reversed[size - 1 - i];
-    return result;
-}

@@ -22,5 +22,3 @@ const char *style_code(enum style style);
 /* The columns that printable text takes: two for East Asian characters, none for accents. */
 size_t display_width(const char *text, size_t size);
 void append_spaces(struct buffer *out, size_t count);
-
-struct unit_text count_format(uint64_t count); /* "505,715" */

@@ -5,6 +5,7 @@
 #include "proto/wire/frame_encoder.h"
 #include "proto/wire/frame_writer.h"
 #include "proto/wire/protobuf.h"
+#include "proto/wire/table_entries.h"
 
 #include <zstd.h>
 
@@ -123,7 +124,7 @@ static bool is_block_full(const struct recording *self)
 static void put_facts(struct recording *self)
 {
     if (!self->has_facts)
-        recording_facts_put(&self->content, &self->facts);
+        recording_facts_put(&self->content, &self->facts, self->version);
     self->has_facts = true;
 }
 
@@ -214,12 +215,27 @@ static void close_gap_or_notice(struct recording *self, struct buffer *out)
         close_block(self, out, false);
 }
 
+/* Says which file and source a gap is of, if it is of only one source. */
+static void put_gap_origin(struct recording *self, const struct batch *batch)
+{
+    if (!batch->gap_origin || !batch->origin_count || self->version == RECORDING_FIRST_VERSION)
+        return;
+    for (size_t i = 1; i < batch->origin_count; i++)
+        if (batch->origins[i].source != batch->origins->source)
+            return;
+    struct origin origin = *batch->gap_origin;
+    origin.source = batch->origins->source;
+    origin.boot_utc_ns = batch->origins->boot_utc_ns;
+    origin_entry_put(&self->content, ID_CONTENT_GAP_ORIGIN, &origin, false);
+}
+
 static void write_gap(struct formatter *formatter, struct buffer *out,
                       const struct format_context *context, const struct gap *gap)
 {
     struct recording *self = recording_of(formatter);
     close_frame(self);
     use_context(self, context);
+    put_gap_origin(self, context->batch);
     frame_put_gap(&self->frame, gap);
     note_time(self, context, gap->until_ticks);
     close_gap_or_notice(self, out);
@@ -282,12 +298,15 @@ static struct formatter *create(const struct format_options *options)
     if (options->facts)
         self->facts = *options->facts;
     self->facts.session = arena_text(&self->arena, self->facts.session ? self->facts.session : "");
+    struct omissions omissions = self->facts.omissions;
+    self->facts.omissions = (struct omissions){0};
     self->live_machine = options->live_machine;
     self->names_sessions = options->names_sessions;
     self->section = 1;
     self->version = options->is_for_old_reader ? RECORDING_FIRST_VERSION : RECORDING_VERSION;
     self->compressor = ZSTD_createCCtx();
     if (!self->facts.session || !self->compressor ||
+        !omissions_add_all(&self->facts.omissions, &self->arena, &omissions, NULL) ||
         !frame_encoder_init(&self->encoder, options->is_for_old_reader, &self->frame,
                             BLOCKS_FOR_FILE)) {
         destroy(formatter);

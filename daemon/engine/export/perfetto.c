@@ -214,7 +214,7 @@ static void write_gap(struct formatter *formatter, struct buffer *out,
     follow_clock(self, out, &context->batch->timebase, gap->from_ticks);
     int64_t from_ns = time_on(&self->clock, gap->from_ticks);
     int64_t until_ns = time_on(&self->clock, MAX(gap->from_ticks, gap->until_ticks));
-    sched_interrupt(&self->sched, out, context->batch);
+    sched_add_gap(&self->sched, out, context->batch, from_ns, until_ns);
     slices_abandon(&self->slices, out);
 
     uint64_t track = ++self->tasks.last_track;
@@ -239,10 +239,8 @@ static void begin(struct formatter *formatter, struct buffer *out)
  * whole trace. */
 static void warn_of_missing_switches(struct perfetto *self, struct buffer *out)
 {
-    const struct cpu_tracker *tracker = &self->sched.tracker;
     buffer_clear(&self->scratch);
-    buffer_printf(&self->scratch, CPU_UNKNOWN_FORMAT, count_format(tracker->unmatched).text,
-                  count_format(tracker->switches).text);
+    cpu_tracker_explain(&self->scratch, &self->sched.tracker);
     uint64_t track = ++self->tasks.last_track;
     put_named_track(out, self->first_ns, track, "Warning: CPU time cannot be known");
     struct packet packet = packet_begin_mark(out, self->first_ns, track, PF_SLICE_BEGIN);
@@ -255,7 +253,7 @@ static void warn_of_missing_switches(struct perfetto *self, struct buffer *out)
 static void end(struct formatter *formatter, struct buffer *out)
 {
     struct perfetto *self = CONTAINER(formatter, struct perfetto, base);
-    sched_interrupt(&self->sched, out, NULL);
+    sched_finish(&self->sched, out);
     slices_abandon(&self->slices, out);
     if (!cpu_tracker_is_reliable(&self->sched.tracker))
         warn_of_missing_switches(self, out);

@@ -42,15 +42,16 @@ static void write_switch(struct perfetto_sched *sched, struct sched_cpu *track,
 static void end_slice(struct cpu_tracker *tracker, struct tracked_cpu *cpu, int64_t until_ns,
                       bool is_known)
 {
+    struct perfetto_sched *sched = CONTAINER(tracker, struct perfetto_sched, tracker);
     struct sched_cpu *track = cpu->track;
-    if (!is_known && track && track->tid)
-        write_switch(CONTAINER(tracker, struct perfetto_sched, tracker), track,
+    if ((!is_known || !sched->has_switch) && track && track->tid)
+        write_switch(sched, track,
                      (struct sched_switch){until_ns, {track->tid}, .from_state = WINDOWS_WAITING});
 }
 
 void sched_init(struct perfetto_sched *sched)
 {
-    sched->tracker.on_slice = end_slice;
+    sched->tracker = (struct cpu_tracker){end_slice, {.counts_in_gaps = true}};
 }
 
 void sched_release(struct perfetto_sched *sched)
@@ -74,6 +75,7 @@ bool sched_switch(struct perfetto_sched *sched, struct buffer *out, const struct
 {
     struct tracked_cpu *cpu;
     sched->out = out;
+    sched->has_switch = true;
     bool is_first = !cpu_tracker_find(&sched->tracker, event);
     out->failed |= !cpu_tracker_switch(&sched->tracker, event, change.ns, &cpu);
     if (cpu && is_first)
@@ -104,8 +106,17 @@ bool sched_wake(const struct perfetto_sched *sched, struct buffer *out, const st
     return true;
 }
 
-void sched_interrupt(struct perfetto_sched *sched, struct buffer *out, const struct batch *batch)
+void sched_add_gap(struct perfetto_sched *sched, struct buffer *out, const struct batch *batch,
+                   int64_t from_ns, int64_t until_ns)
 {
     sched->out = out;
-    cpu_tracker_interrupt(&sched->tracker, batch);
+    sched->has_switch = false;
+    cpu_tracker_add_gap(&sched->tracker, batch, from_ns, until_ns);
+}
+
+void sched_finish(struct perfetto_sched *sched, struct buffer *out)
+{
+    sched->out = out;
+    sched->has_switch = false;
+    cpu_tracker_finish(&sched->tracker);
 }

@@ -21,6 +21,7 @@ struct sched_switch {
 struct perfetto_sched {
     struct cpu_tracker tracker; /* a processor's `track` is one of `cpus` */
     struct buffer *out;         /* during a call */
+    bool has_switch;            /* the call is for a switch, which will end the slice */
     struct sched_cpu {
         bool is_claimed;
         uint32_t tid; /* the thread that was last written as running there */
@@ -38,5 +39,7 @@ bool sched_switch(struct perfetto_sched *sched, struct buffer *out, const struct
 bool sched_wake(const struct perfetto_sched *sched, struct buffer *out, const struct event *event,
                 int64_t ns, struct sched_side woken);
 
-/* As cpu_tracker_interrupt. */
-void sched_interrupt(struct perfetto_sched *sched, struct buffer *out, const struct batch *batch);
+/* As cpu_tracker_add_gap and cpu_tracker_finish. */
+void sched_add_gap(struct perfetto_sched *sched, struct buffer *out, const struct batch *batch,
+                   int64_t from_ns, int64_t until_ns);
+void sched_finish(struct perfetto_sched *sched, struct buffer *out);

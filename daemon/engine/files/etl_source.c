@@ -103,6 +103,7 @@ static inline void push_next(struct etl_source *self)
             pipeline_use_origin(self->pipeline, entry.place);
         pipeline_push(self->pipeline, &record);
     } else if (item == ETL_LOSS) {
+        pipeline_use_origin(self->pipeline, entry.place);
         push_loss(self, loss);
     }
     etl_merge_advance(&self->merge);
@@ -256,6 +257,8 @@ static bool set_origins(struct etl_source *self)
         const struct etl_file *file = etl_get_file(self->merge.files[i]);
         origins[i] = (struct origin){0, file->header.boot_utc_ns, path_name(file->path),
                                      file->header.shares_its_buffers};
+        struct trace_facts facts = etl_facts(self->merge.files[i]);
+        origins[i].omits = (uint8_t)omissions_bits(&facts.omissions);
     }
     return pipeline_set_origins(self->pipeline, origins, self->merge.file_count);
 }

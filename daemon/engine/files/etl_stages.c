@@ -14,6 +14,7 @@
 struct etl_slot {
     const char *warning; /* or NULL */
     const struct loss *loss;
+    size_t loss_origin;
     size_t decoded_bytes;
     bool is_last;
     bool is_out_of_memory;
@@ -61,6 +62,7 @@ static bool merge_records(void *context, size_t index, size_t worker)
     while (ok && count < most && bytes < PAYLOADS_USUAL_BYTES && !loss &&
            etl_merge_has_item(merge)) {
         struct record *record = &own->records[count];
+        slot->loss_origin = merge->entries[0].place;
         if (etl_take(merge->entries[0].sequence, record, &loss) == ETL_RECORD) {
             ok = record_keep(record, &own->payloads);
             bytes += record->payload_size;
@@ -111,8 +113,10 @@ static bool attribute_records(void *context, size_t index, size_t worker)
         pipeline_push_notice(self->pipeline, slot->warning);
     if (slot->loss && slot->loss->notice)
         pipeline_push_notice(self->pipeline, slot->loss->notice);
-    if (slot->loss && slot->loss->gap.stage != GAP_NONE)
+    if (slot->loss && slot->loss->gap.stage != GAP_NONE) {
+        pipeline_use_origin(self->pipeline, slot->loss_origin);
         pipeline_push_gap(self->pipeline, &slot->loss->gap);
+    }
     if (slot->is_last)
         pipeline_flush(self->pipeline, self->watermark_ticks);
     for (struct batch *batch; (batch = pipeline_take(self->pipeline));) {

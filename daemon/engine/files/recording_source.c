@@ -11,6 +11,7 @@
 
 /* Two timebases count as the same clock if they agree on UTC to within this. */
 #define SAME_CLOCK_NS (10 * NS_PER_S)
+#define MAX_SEEN_SOURCES 16 /* with more, a gap that names no origin is taken for any source's */
 
 struct recording_source {
     struct file_source file;
@@ -27,6 +28,8 @@ struct recording_source {
     int64_t boot_utc_ns;
     struct backfill backfill;
     uint64_t reported_offset;
+    struct origin seen[MAX_SEEN_SOURCES]; /* one for each source, without its file */
+    size_t seen_count;                    /* one more than fit, once there are too many */
 
     /* For a replay. */
     struct batch *batch; /* the next, with the file's own times; NULL at the end */
@@ -75,6 +78,35 @@ static void convert_live_timebase(const struct file_source *file, struct timebas
 
 /* ---- Reading ---- */
 
+static void note_source(struct recording_source *self, const struct origin *origin)
+{
+    for (size_t i = 0; i < MIN(self->seen_count, MAX_SEEN_SOURCES); i++)
+        if (self->seen[i].source == origin->source)
+            return;
+    if (self->seen_count < MAX_SEEN_SOURCES)
+        self->seen[self->seen_count] = (struct origin){origin->source, origin->boot_utc_ns};
+    self->seen_count = MIN(self->seen_count + 1, MAX_SEEN_SOURCES + 1);
+}
+
+/* A gap that names no origin, such as one of damage, is the recording's own. It touches the sources
+ * that the recording has had so far, and not those of the files beside it. False: out of memory. */
+static bool place_gap(struct recording_source *self, struct batch *batch, const char *name)
+{
+    struct origin *own = arena_alloc(&batch->arena, sizeof *own);
+    if (!own)
+        return false;
+    *own = (struct origin){self->position + 1, self->boot_utc_ns,
+                           arena_utf8(&batch->arena, name, strlen(name))};
+    batch->gap_origin = own;
+    if (batch->count || self->seen_count > MAX_SEEN_SOURCES)
+        return own->file != NULL;
+    batch->origin_count = MAX(self->seen_count, 1);
+    batch->origins = self->seen_count
+                         ? arena_copy(&batch->arena, self->seen, self->seen_count * sizeof *own)
+                         : own;
+    return own->file && batch->origins;
+}
+
 /* Fills in the batch's origins. Two recordings of one session get different source ids, because the
  * events between them are unknown. A live session's events name no file, so they get the
  * recording's name. False: out of memory. */
@@ -93,8 +125,10 @@ static bool complete_batch(struct recording_source *self, struct batch *batch)
             origin->boot_utc_ns = self->boot_utc_ns;
         if (!origin->file && !(origin->file = arena_utf8(&batch->arena, name, strlen(name))))
             return false;
+        if (batch->count)
+            note_source(self, origin);
     }
-    return true;
+    return !batch->gap.stage || batch->gap_origin || place_gap(self, batch, name);
 }
 
 static enum source_result read_batch(struct recording_source *self, struct batch **batch,

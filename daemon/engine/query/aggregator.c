@@ -60,7 +60,8 @@ struct aggregator *aggregator_create(struct query *query, const struct aggregato
     self->options = *options;
     self->counting.groups = (struct groups){query, options->functions, options->max_groups,
                                             options->max_bytes - span_bytes - module_bytes};
-    self->cpu = (struct cpu_share){&self->counting.groups, .is_one_source = options->is_in_daemon};
+    cpu_share_init(&self->cpu, &self->counting.groups, options->is_in_daemon, options->every_ns,
+                   options->window);
     self->tracks_cpu = query->functions & options->functions & FUNCTION_BIT(FUNCTION_CPU_PERCENT);
     self->counts_events = options->functions & ~FUNCTION_BIT(FUNCTION_CPU_PERCENT);
     self->times_each_event = options->every_ns || query->span || self->tracks_cpu ||
@@ -106,12 +107,15 @@ static int64_t window_start_ns(const struct aggregator *self, int64_t ns)
     return ticks_add(ns - rest_ns, rest_ns < 0 ? -self->options.every_ns : 0);
 }
 
-static void give_table(struct aggregator *self, int64_t until_ns, bool is_provisional)
+enum table_kind { TABLE_PROVISIONAL, TABLE_WHOLE, TABLE_AT_END_OF_TRACE };
+
+static void give_table(struct aggregator *self, int64_t until_ns, enum table_kind kind)
 {
+    bool is_provisional = kind == TABLE_PROVISIONAL;
     const struct groups *groups = &self->counting.groups;
     struct period_facts facts = {self->is_incomplete || groups->has_failed, self->options.top};
     if (self->tracks_cpu)
-        cpu_share_settle(&self->cpu, until_ns, &facts);
+        cpu_share_settle(&self->cpu, until_ns, kind == TABLE_AT_END_OF_TRACE, &facts);
     self->has_overflowed |= groups->other && self->query->by_count;
 
     result_table table = ETWD__V1__TABLE__INIT;
@@ -129,7 +133,7 @@ static void give_table(struct aggregator *self, int64_t until_ns, bool is_provis
     self->options.take(self->options.context, ok ? &table : NULL);
     arena_release(&arena);
     if (self->tracks_cpu && is_provisional)
-        cpu_share_unsettle(&self->cpu);
+        cpu_share_unsettle(&self->cpu, until_ns);
 }
 
 static void open_window(struct aggregator *self, int64_t from_ns, int64_t until_ns)
@@ -149,7 +153,7 @@ static void end_windows(struct aggregator *self, int64_t ns)
     const int64_t most =
         self->options.is_in_daemon ? MAX_EMPTY_WINDOWS_IN_DAEMON : MAX_EMPTY_WINDOWS;
     while (ns >= self->until_ns && self->until_ns != NEVER_NS) {
-        give_table(self, self->until_ns, false);
+        give_table(self, self->until_ns, TABLE_WHOLE);
         int64_t from_ns = self->until_ns, until_ns = ticks_add(from_ns, every_ns);
         int64_t quiet_ns = self->gap_until_ns >= from_ns ? MIN(ns, self->gap_until_ns) : ns;
         if (ticks_between(from_ns, quiet_ns) / every_ns > most)
@@ -176,7 +180,7 @@ static void reach(struct aggregator *self, const struct timebase *clock, int64_t
         self->until_ns = has_windows ? ticks_add(self->from_ns, self->options.every_ns) : NEVER_NS;
         cpu_share_begin_period(&self->cpu, began_ns);
         if (self->options.is_in_daemon && clock->is_live)
-            cpu_share_begin_live(&self->cpu, began_ns);
+            cpu_tracker_begin_live(&self->cpu.tracker, began_ns);
     }
     self->has_ended = !time_window_holds(window, ns);
     if (UNLIKELY(ns >= self->until_ns))
@@ -223,15 +227,22 @@ static const struct buffer *cpu_key(struct aggregator *self, const struct query_
                : NULL;
 }
 
-/* A switch outside the time window counts as being at its edge. */
+/* For totals, the switches are followed past the time window, as the report follows them. They show
+ * how the window's last slices end, and whether the trace is filtered. */
+static bool is_past_cpu(const struct aggregator *self)
+{
+    return self->has_ended && self->options.every_ns;
+}
+
 static void follow_cpu(struct aggregator *self, const struct filter_context *context,
                        const struct event *event, int64_t ns)
 {
     const struct meaning *meaning = &event->schema->meaning;
-    cpu_share_note(&self->cpu, event, ns);
     bool is_switch = meaning->category == CATEGORY_SWITCH;
-    if (!is_switch && (meaning->category != CATEGORY_SAMPLE || !is_counting(self, ns)))
+    if (!is_switch && meaning->category != CATEGORY_SAMPLE) {
+        cpu_tracker_note(&self->cpu.tracker, event, ns);
         return;
+    }
     struct schema_map *map = counting_map(&self->counting, context);
     const struct query_plan *plan = map ? counting_plan(&self->counting, map, event->schema) : NULL;
     if (!plan)
@@ -246,8 +257,7 @@ static void follow_cpu(struct aggregator *self, const struct filter_context *con
         turned.value_count = 0;
         cpu_share_add_missed(&self->cpu, &turned, cpu_key(self, plan, &turned, context));
     }
-    cpu_share_add(&self->cpu, event, time_window_clamp(self->options.window, ns),
-                  cpu_key(self, plan, event, context));
+    cpu_share_add(&self->cpu, event, ns, cpu_key(self, plan, event, context));
 }
 
 static void add_timed(struct aggregator *self, const struct filter_context *context,
@@ -258,10 +268,10 @@ static void add_timed(struct aggregator *self, const struct filter_context *cont
     if (self->tracks_cpu)
         cpu_share_enter(&self->cpu, event->origin);
     move_to(self, clock, ns);
+    if (self->tracks_cpu && !is_past_cpu(self))
+        follow_cpu(self, context, event, ns);
     if (self->has_ended)
         return;
-    if (self->tracks_cpu)
-        follow_cpu(self, context, event, ns);
     struct event stop;
     enum span_outcome outcome =
         self->spans ? span_tracker_add(self->spans, event, context, ns, &stop) : SPAN_NONE;
@@ -299,16 +309,14 @@ void aggregator_add_gap(struct aggregator *aggregator, const struct timebase *ti
     if (self->tracks_cpu && batch && batch->origin_count)
         cpu_share_enter(&self->cpu, batch->origins);
     move_to(self, timebase, from_ns);
+    if (self->tracks_cpu && !is_past_cpu(self))
+        cpu_share_add_gap(&self->cpu, batch, from_ns, until_ns);
     if (self->has_ended)
         return;
     if (self->spans)
         span_tracker_forget(self->spans);
-    if (self->tracks_cpu)
-        cpu_share_add_gap(&self->cpu, batch);
-    if (!time_window_touches(self->options.window, from_ns, until_ns)) {
-        self->cpu.was_lost = false;
+    if (!time_window_touches(self->options.window, from_ns, until_ns))
         return;
-    }
     self->gaps++;
     self->is_incomplete = true;
     self->gap_until_ns = MAX(self->gap_until_ns, until_ns);
@@ -317,7 +325,7 @@ void aggregator_add_gap(struct aggregator *aggregator, const struct timebase *ti
 void aggregator_report(struct aggregator *aggregator)
 {
     if (aggregator->has_begun || !aggregator->options.every_ns)
-        give_table(aggregator, aggregator->reached_ns, true);
+        give_table(aggregator, aggregator->reached_ns, TABLE_PROVISIONAL);
 }
 
 void aggregator_finish(struct aggregator *aggregator)
@@ -325,8 +333,9 @@ void aggregator_finish(struct aggregator *aggregator)
     struct aggregator *self = aggregator;
     if (self->has_begun && !self->has_ended && self->gap_until_ns > self->reached_ns)
         reach(self, NULL, self->gap_until_ns);
+    bool is_end = !self->cpu.tracker.is_live && !is_past_cpu(self);
     if (self->has_begun || !self->options.every_ns)
-        give_table(self, self->reached_ns, false);
+        give_table(self, self->reached_ns, is_end ? TABLE_AT_END_OF_TRACE : TABLE_WHOLE);
     self->has_ended = true;
 }
 

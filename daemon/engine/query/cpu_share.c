@@ -2,40 +2,51 @@
 
 #include "daemon/engine/export/display.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #define IDLE_THREAD 0
-/* A thread that this many samples in a row find on a processor is taken to be running there. */
-#define CONVINCING_SAMPLES 8
-/* After the closing rundown has begun, this long with no switch means that the kernel has stopped
- * logging, though the trace may go on. */
-#define STOPPED_NS (50 * NS_PER_MS)
 #define NOTABLE_SLICE_SHARE 100 /* a slice of unknown length matters from 1/100 of the period */
-#define USUAL_SAMPLE_NS (1.1 * NS_PER_MS)
-
-/* With this part of the switches unmatched, the rest say nothing. With fewer, they give a lower
- * limit. */
-#define HOPELESS_UNMATCHED_SHARE 4
-
-/* A trace. Its threads run only for as long as it has events. */
-struct shared_source {
-    uint64_t id;
-    bool has_begun, has_switches;
-    bool is_stopping;      /* its closing rundown has begun */
-    int64_t from_ns;       /* since when the time of this period has been known */
-    int64_t last_cpu_ns;   /* of its latest switch or sample */
-    int64_t last_event_ns; /* of any kind */
-    int64_t until_ns;      /* up to when it is being settled */
-};
 
 struct shared_cpu {
-    struct shared_source *source;
     struct buffer key; /* of the running thread's group */
     bool is_lost;
-    int64_t sampled_ns;
-    uint32_t sampled_tid, samples_in_a_row;
 };
+
+/* NULL: there is no room. */
+static struct cpu_tally *find_tally(struct cpu_share *share, const struct buffer *key,
+                                    const struct tracked_source *source)
+{
+    struct group *group = groups_find(share->groups, key);
+    return group ? groups_find_tally(share->groups, group, source) : NULL;
+}
+
+static void charge_slice(struct cpu_tracker *tracker, struct tracked_cpu *cpu, int64_t until_ns,
+                         bool is_known)
+{
+    struct cpu_share *share = CONTAINER(tracker, struct cpu_share, tracker);
+    if (!cpu->owner)
+        return;
+    uint64_t ns =
+        cpu_tracker_overlap_ns(tracker, cpu->since_ns, is_known ? until_ns : share->now_ns);
+    bool matters = is_known || ns > cpu_tracker_overlap_ns(tracker, share->from_ns, share->now_ns) /
+                                        NOTABLE_SLICE_SHARE;
+    struct cpu_tally *tally =
+        ns && matters ? find_tally(share, cpu->owner, cpu->tracked_source) : NULL;
+    if (tally && is_known)
+        tally->cpu_ns += ns;
+    else if (tally)
+        tally->has_unknown_slice = true;
+}
+
+void cpu_share_init(struct cpu_share *share, struct groups *groups, bool is_in_daemon,
+                    bool has_windows, struct time_window window)
+{
+    *share = (struct cpu_share){
+        groups,
+        has_windows,
+        {charge_slice, {.is_one_source = is_in_daemon, .is_lenient = is_in_daemon || has_windows}}};
+    cpu_tracker_set_period(&share->tracker, window);
+}
 
 void cpu_share_release(struct cpu_share *share)
 {
@@ -45,56 +56,32 @@ void cpu_share_release(struct cpu_share *share)
             buffer_release(&cpu->key);
         free(cpu);
     }
-    for (size_t i = 0; i < share->sources.capacity; i++)
-        free(share->sources.slots[i].value);
-    table_release(&share->sources);
     table_release(&share->cpus);
     cpu_tracker_release(&share->tracker);
-    buckets_release(&share->sample_intervals);
 }
 
-static void charge_slice(struct cpu_tracker *tracker, struct tracked_cpu *cpu, int64_t until_ns,
-                         bool is_known)
+/* NULL: out of memory. */
+static struct shared_cpu *find_cpu(struct cpu_share *share, struct tracked_cpu *tracked)
 {
-    struct cpu_share *share = CONTAINER(tracker, struct cpu_share, tracker);
-    uint64_t ns = (uint64_t)MAX(ticks_minus(is_known ? until_ns : share->now_ns, cpu->since_ns), 0);
-    bool matters =
-        is_known || (int64_t)ns > ticks_minus(share->now_ns, share->from_ns) / NOTABLE_SLICE_SHARE;
-    struct group *group =
-        cpu->owner && ns && matters ? groups_find(share->groups, cpu->owner) : NULL;
-    if (group && is_known)
-        group->cpu_ns += ns;
-    else if (group)
-        group->is_incomplete = true;
-}
-
-/* NULL: there are too many, or no memory. */
-static struct shared_cpu *find_cpu(struct cpu_share *share, const struct event *event)
-{
-    uint64_t id = (event->origin ? event->origin->source : 0) + event->cpu;
-    struct shared_cpu *cpu = table_get(&share->cpus, id);
-    if (cpu || !share->source || share->cpus.count >= CPU_TRACKER_MAX_CPUS ||
-        !(cpu = calloc(1, sizeof *cpu)))
-        return cpu;
-    cpu->source = share->source;
-    cpu->sampled_ns = INT64_MIN;
-    if (table_put(&share->cpus, id, cpu))
-        return cpu;
+    if (LIKELY(tracked->track))
+        return tracked->track;
+    struct shared_cpu *cpu = calloc(1, sizeof *cpu);
+    if (cpu && table_put(&share->cpus, tracked->source + tracked->number, cpu))
+        return tracked->track = cpu;
     free(cpu);
     return NULL;
 }
 
-static void begin_slice(struct cpu_share *share, struct shared_cpu *cpu,
-                        struct tracked_cpu *tracked, const struct buffer *key)
+static void begin_slice(struct cpu_share *share, struct tracked_cpu *tracked,
+                        const struct buffer *key)
 {
-    if (!tracked) {
+    struct shared_cpu *cpu = tracked ? find_cpu(share, tracked) : NULL;
+    if (!cpu) {
         share->was_lost = true;
         return;
     }
     share->lost_cpus -= cpu->is_lost;
     cpu->is_lost = false;
-    cpu->samples_in_a_row = 0;
-    tracked->track = cpu;
     if (!key || tracked->tid == IDLE_THREAD)
         return;
     buffer_clear(&cpu->key);
@@ -103,224 +90,194 @@ static void begin_slice(struct cpu_share *share, struct shared_cpu *cpu,
     tracked->owner = &cpu->key;
 }
 
-static void add_sample(struct cpu_share *share, struct shared_cpu *cpu, const struct event *event,
-                       const struct buffer *key)
+/* Samples are counted beside switches, since only the end shows which of them can be used. */
+static void add_sample(struct cpu_share *share, const struct event *event, const struct buffer *key)
 {
-    bool is_idle = event->tid == IDLE_THREAD;
-    if (!share->switches) {
-        if (cpu->sampled_ns != INT64_MIN && share->now_ns > cpu->sampled_ns)
-            buckets_add(&share->sample_intervals,
-                        fine_bucket_of((double)ticks_between(cpu->sampled_ns, share->now_ns)), 1);
-        cpu->sampled_ns = share->now_ns;
-        share->has_idle_samples |= is_idle;
-        struct group *group = key && !is_idle ? groups_find(share->groups, key) : NULL;
-        if (group)
-            group->samples++;
-        return;
-    }
-    const struct tracked_cpu *tracked = cpu_tracker_find(&share->tracker, event);
-    if ((tracked && tracked->is_running) || event->tid >= ID_HIDDEN || !cpu->source->has_switches)
-        return;
-    cpu->samples_in_a_row = event->tid == cpu->sampled_tid ? cpu->samples_in_a_row + 1 : 1;
-    cpu->sampled_tid = event->tid;
-    if (cpu->samples_in_a_row == CONVINCING_SAMPLES)
-        begin_slice(share, cpu, cpu_tracker_assume(&share->tracker, event, share->now_ns), key);
+    struct tracked_sample sample;
+    share->was_lost |= !cpu_tracker_sample(&share->tracker, event, share->now_ns, &sample);
+    if (sample.begun)
+        begin_slice(share, sample.begun, key);
+    bool counts = sample.source && key && event->tid != IDLE_THREAD &&
+                  time_window_holds(share->tracker.period, share->now_ns) &&
+                  !(share->tracker.is_live && sample.source->has_switches);
+    struct cpu_tally *tally = counts ? find_tally(share, key, sample.source) : NULL;
+    if (tally)
+        tally->samples++;
 }
 
 void cpu_share_enter(struct cpu_share *share, const struct origin *origin)
 {
-    uint64_t id = origin && !share->is_one_source ? origin->source : 0;
-    if ((share->source && share->source->id == id) ||
-        (share->source = table_get(&share->sources, id)) ||
-        share->sources.count >= CPU_TRACKER_MAX_CPUS)
-        return;
-    struct shared_source *source = calloc(1, sizeof *source);
-    if (source && table_put(&share->sources, id, source))
-        (share->source = source)->id = id;
-    else
-        free(source);
-}
-
-void cpu_share_note(struct cpu_share *share, const struct event *event, int64_t ns)
-{
-    if (!share->source)
-        return;
-    share->source->last_event_ns = ns;
-    share->source->is_stopping |= event->schema->meaning.action == ACTION_STILL_EXISTS;
-}
-
-static void begin_source(struct shared_source *source, int64_t ns)
-{
-    if (source && !source->has_begun) {
-        source->has_begun = true;
-        source->from_ns = ns;
-    }
-}
-
-void cpu_share_begin_live(struct cpu_share *share, int64_t ns)
-{
-    share->is_live = true;
-    cpu_share_enter(share, NULL);
-    begin_source(share->source, ns);
+    share->source = origin && !share->tracker.options.is_one_source ? origin->source : 0;
 }
 
 void cpu_share_add(struct cpu_share *share, const struct event *event, int64_t ns,
                    const struct buffer *key)
 {
-    share->tracker.on_slice = charge_slice;
     share->has_counted |= key != NULL;
     share->now_ns = ns;
-    struct shared_cpu *cpu = find_cpu(share, event);
-    struct tracked_cpu *tracked = NULL;
-    if (cpu) {
-        begin_source(cpu->source, ns);
-        cpu->source->last_cpu_ns = ns;
-    }
-    if (cpu && event->schema->meaning.category == CATEGORY_SAMPLE) {
-        add_sample(share, cpu, event, key);
+    if (event->schema->meaning.category == CATEGORY_SAMPLE) {
+        add_sample(share, event, key);
         return;
     }
-    if (cpu) {
-        share->switches++;
-        cpu->source->has_switches = true;
-        cpu_tracker_switch(&share->tracker, event, ns, &tracked);
-    }
-    begin_slice(share, cpu, tracked, key);
+    struct tracked_cpu *tracked = NULL;
+    cpu_tracker_switch(&share->tracker, event, ns, &tracked);
+    begin_slice(share, tracked, key);
 }
 
 bool cpu_share_has_missed(const struct cpu_share *share, const struct event *event)
 {
     uint32_t tid = id_at(event, event->schema->meaning.old_tid);
-    return share->is_live && tid != IDLE_THREAD && tid < ID_HIDDEN && !share->was_lost &&
+    return share->tracker.is_live && tid != IDLE_THREAD && tid < ID_HIDDEN && !share->was_lost &&
            !cpu_tracker_find(&share->tracker, event);
 }
 
 void cpu_share_add_missed(struct cpu_share *share, const struct event *turned,
                           const struct buffer *key)
 {
-    struct shared_cpu *cpu = find_cpu(share, turned);
-    begin_slice(share, cpu,
-                cpu ? cpu_tracker_assume(&share->tracker, turned, share->from_ns) : NULL, key);
+    begin_slice(share, cpu_tracker_assume(&share->tracker, turned, share->from_ns), key);
 }
 
-void cpu_share_add_gap(struct cpu_share *share, const struct batch *batch)
+static void mark_running(struct cpu_share *share, bool is_lost)
 {
     struct tracked_cpu *tracked;
     for (size_t at = 0; (tracked = cpu_tracker_next_running(&share->tracker, &at));)
-        ((struct shared_cpu *)tracked->track)->is_lost = true;
-    cpu_tracker_interrupt(&share->tracker, batch);
-    for (size_t at = 0; (tracked = cpu_tracker_next_running(&share->tracker, &at));)
-        ((struct shared_cpu *)tracked->track)->is_lost = false; /* it is of another source */
+        if (tracked->track)
+            ((struct shared_cpu *)tracked->track)->is_lost = is_lost;
+}
+
+void cpu_share_add_gap(struct cpu_share *share, const struct batch *batch, int64_t from_ns,
+                       int64_t until_ns)
+{
+    mark_running(share, true);
+    cpu_tracker_add_gap(&share->tracker, batch, from_ns, until_ns);
+    mark_running(share, false); /* they are of another source */
     share->lost_cpus = 0;
     for (size_t i = 0; i < share->cpus.capacity; i++) {
         const struct shared_cpu *cpu = share->cpus.slots[i].value;
         share->lost_cpus += cpu && cpu->is_lost;
     }
-    share->was_lost = true;
-}
-
-/* Samples do not say how often they are taken. Where idle time has none, a thread that wakes
- * regularly would look like a slow sampler, so only the usual rate is believed. 0: unknown. */
-static double sample_interval_ns(const struct cpu_share *share)
-{
-    const struct buckets *intervals = &share->sample_intervals;
-    if (!intervals->count)
-        return 0;
-    double median = buckets_quantile(intervals, 0.5, true);
-    bool is_regular = buckets_count_between(intervals, 0.9 * median, 1.1 * median) >
-                      buckets_count_between(intervals, 0, (double)INT64_MAX) / 2;
-    return is_regular && (share->has_idle_samples || median <= USUAL_SAMPLE_NS) ? median : 0;
+    share->was_lost |=
+        share->has_windows || time_window_touches(share->tracker.period, from_ns, until_ns);
 }
 
 /* Only the source whose event has ended the period is known to go on until then. */
-static int64_t end_of(const struct cpu_share *share, const struct shared_source *source, int64_t ns)
+static int64_t reach_of(const struct cpu_share *share, const struct tracked_source *source,
+                        int64_t ns)
 {
-    int64_t until_ns = source == share->source ? ns : MIN(ns, source->last_event_ns);
-    bool has_stopped = source->is_stopping && !share->is_live &&
-                       ticks_minus(until_ns, source->last_cpu_ns) > STOPPED_NS;
-    return has_stopped ? source->last_cpu_ns : until_ns;
+    return source->id == share->source ? ns : MIN(ns, source->last_event_ns);
 }
 
-/* Returns the time that the sources cover in this period, added together. */
-static int64_t settle_sources(struct cpu_share *share, int64_t ns, struct period_facts *facts)
-{
-    int64_t covered_ns = 0;
-    for (size_t i = 0; i < share->sources.capacity; i++) {
-        struct shared_source *source = share->sources.slots[i].value;
-        if (!source || !source->has_begun)
-            continue;
-        source->until_ns = end_of(share, source, ns);
-        int64_t length_ns =
-            MAX(ticks_minus(source->until_ns, MAX(source->from_ns, share->from_ns)), 0);
-        if (source->has_switches || !share->switches)
-            covered_ns = ticks_add(covered_ns, length_ns);
-        else
-            facts->is_incomplete |= length_ns > 0;
-    }
-    return covered_ns;
-}
-
-static void charge_running(struct cpu_share *share, bool takes_back)
+static void charge_running(struct cpu_share *share, int64_t until_ns, bool takes_back)
 {
     struct tracked_cpu *tracked;
     for (size_t at = 0; (tracked = cpu_tracker_next_running(&share->tracker, &at));) {
-        const struct shared_cpu *cpu = tracked->track;
-        int64_t ns = ticks_minus(cpu->source->until_ns, tracked->since_ns);
-        struct group *group =
-            tracked->owner && ns > 0 ? groups_find(share->groups, tracked->owner) : NULL;
-        if (group)
-            group->cpu_ns = takes_back ? group->cpu_ns - MIN((uint64_t)ns, group->cpu_ns)
-                                       : group->cpu_ns + (uint64_t)ns;
+        const struct tracked_source *source = tracked->tracked_source;
+        uint64_t ns =
+            cpu_tracker_overlap_ns(&share->tracker, tracked->since_ns,
+                                   cpu_source_end_ns(source, reach_of(share, source, until_ns)));
+        struct cpu_tally *tally =
+            tracked->owner && ns ? find_tally(share, tracked->owner, source) : NULL;
+        if (tally)
+            tally->cpu_ns =
+                takes_back ? tally->cpu_ns - MIN(ns, tally->cpu_ns) : tally->cpu_ns + ns;
     }
 }
 
-void cpu_share_unsettle(struct cpu_share *share)
+void cpu_share_unsettle(struct cpu_share *share, int64_t ns)
 {
-    charge_running(share, true);
+    charge_running(share, ns, true);
 }
 
-void cpu_share_settle(struct cpu_share *share, int64_t ns, struct period_facts *facts)
+static void end_trace(struct cpu_share *share, int64_t ns)
 {
     struct cpu_tracker *tracker = &share->tracker;
-    int64_t covered_ns = settle_sources(share, ns, facts);
-    charge_running(share, false);
-    if (!share->switches)
-        facts->sample_ns = sample_interval_ns(share);
-    bool is_reliable = cpu_tracker_is_reliable(tracker);
-    bool is_hopeless =
-        !is_reliable && tracker->unmatched > tracker->switches / HOPELESS_UNMATCHED_SHARE;
-    if (share->switches ? !is_hopeless : facts->sample_ns != 0)
-        facts->cpu_period_ns = covered_ns;
-    facts->is_incomplete |= share->was_lost || !is_reliable;
-    share->was_unreliable |= !is_reliable;
+    if (tracker->options.is_one_source && tracker->source_count) /* it was given few events */
+        tracker->sources[0]->last_event_ns = MAX(tracker->sources[0]->last_event_ns, ns);
+    share->now_ns = INT64_MIN; /* the last slices are short, so they make no row incomplete */
+    cpu_tracker_finish(tracker);
+}
+
+void cpu_share_settle(struct cpu_share *share, int64_t ns, bool is_end, struct period_facts *facts)
+{
+    const struct cpu_tracker *tracker = &share->tracker;
+    if (is_end)
+        end_trace(share, ns);
+    else
+        charge_running(share, ns, false);
+    bool has_unknown = false, has_switches = false, has_samples = false;
+    for (size_t i = 0; i < tracker->source_count; i++) {
+        struct tracked_source *source = tracker->sources[i];
+        struct cpu_period period = source->period =
+            cpu_tracker_period(tracker, source, is_end ? NEVER_NS : reach_of(share, source, ns));
+        if (period.basis != CPU_UNKNOWN)
+            facts->cpu_period_ns = ticks_add(facts->cpu_period_ns, period.ns);
+        has_unknown |= period.ns && period.basis == CPU_UNKNOWN;
+        has_switches |= period.ns && period.basis == CPU_FROM_SWITCHES;
+        has_samples |= period.ns && period.basis == CPU_FROM_SAMPLES;
+        facts->is_incomplete |= period.lacks_switches && period.basis != CPU_FROM_SAMPLES;
+        share->was_lower_limit |= period.lacks_switches && period.basis == CPU_FROM_SWITCHES;
+        share->was_unusable |= period.lacks_switches && period.basis != CPU_FROM_SWITCHES;
+    }
+    facts->is_incomplete |= share->was_lost || (has_unknown && facts->cpu_period_ns);
+    facts->is_from_samples = has_samples && !has_switches;
 }
 
 void cpu_share_begin_period(struct cpu_share *share, int64_t ns)
 {
     share->from_ns = ns;
     share->was_lost = share->lost_cpus > 0;
-    share->earlier_unmatched += share->tracker.unmatched;
+    if (!share->has_windows)
+        return;
     cpu_tracker_clear_counts(&share->tracker);
-    struct tracked_cpu *tracked;
-    for (size_t at = 0; (tracked = cpu_tracker_next_running(&share->tracker, &at));)
-        tracked->since_ns = MAX(tracked->since_ns, ns);
+    cpu_tracker_set_period(&share->tracker,
+                           (struct time_window){ns, share->tracker.period.until_utc_ns});
+}
+
+static void describe_problem(struct buffer *out, const struct cpu_share *share)
+{
+    const struct cpu_tracker *tracker = &share->tracker;
+    bool is_unusable = share->was_unusable, is_lower_limit = share->was_lower_limit;
+    size_t usable = 0;
+    for (size_t i = 0; i < tracker->source_count; i++) {
+        struct cpu_period period = cpu_tracker_period(tracker, tracker->sources[i], NEVER_NS);
+        usable += period.basis != CPU_UNKNOWN;
+        *(period.basis == CPU_FROM_SWITCHES ? &is_lower_limit : &is_unusable) |=
+            period.lacks_switches;
+    }
+    if (is_unusable)
+        cpu_tracker_explain(out, tracker);
+    else if (is_lower_limit)
+        buffer_printf(
+            out,
+            "cpu_percent is incomplete: a switch is missing before %s of the %s context "
+            "switches, as when a trace is filtered, or the kernel does not log some threads",
+            count_format(tracker->earlier_unmatched + tracker->unmatched).text,
+            count_format(tracker->earlier_switches + tracker->switches).text);
+    else if (!usable)
+        buffer_append_text(out, "cpu_percent is not known: it needs context switches, from the "
+                                "kernel group 'cswitch', or all of a process's regular samples");
+    else if (!share->has_counted)
+        buffer_append_text(
+            out, "cpu_percent has counted nothing, since the filter holds for no context switch");
+}
+
+static bool groups_by_file(const struct query *query)
+{
+    for (size_t i = 0; i < query->by_count; i++)
+        if (query->by[i].term.operand == OPERAND_FILE || query->by[i].term.operand == OPERAND_HOST)
+            return true;
+    return false;
 }
 
 void cpu_share_warn(const struct cpu_share *share, warning_taker *take, void *context)
 {
-    char text[256];
-    snprintf(text, sizeof text,
-             "cpu_percent is incomplete: a switch is missing before %s of the %s context switches, "
-             "as when a trace is filtered, or the kernel does not log some threads",
-             count_format(share->earlier_unmatched + share->tracker.unmatched).text,
-             count_format(share->switches).text);
-    if (share->was_unreliable || !cpu_tracker_is_reliable(&share->tracker))
-        take(context, "cpu_percent", text);
-    else if (!share->switches && !sample_interval_ns(share))
-        take(context, "cpu_percent",
-             "cpu_percent is not known: it needs context switches, from the kernel group "
-             "'cswitch', or regular samples");
-    else if (!share->has_counted)
-        take(context, "cpu_percent",
-             "cpu_percent has counted nothing, since the filter holds for no context switch");
+    struct buffer text = {0};
+    describe_problem(&text, share);
+    if (text.size)
+        take(context, "cpu_percent", buffer_text(&text));
+    buffer_release(&text);
+    if (share->tracker.source_count > 1 && !groups_by_file(share->groups->query))
+        take(context, NULL,
+             "the files are separate traces, so a row's cpu_percent is its average over those in "
+             "which it ran; group by 'file' too, to keep them apart");
 }

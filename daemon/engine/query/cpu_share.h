@@ -1,48 +1,40 @@
-/* Charges processor time to a query's groups, for cpu_percent. It follows context switches, or if
- * there are none, counts samples. Idle time is not charged. The caller gives each event's time, on
- * any one scale. One thread at a time. */
+/* Charges processor time to a query's groups, for cpu_percent. A cpu_tracker follows the switches
+ * and the samples. Idle time is not charged. The caller gives each event's time, on any one scale.
+ * One thread at a time. */
 #pragma once
 #include "daemon/engine/attribution/cpu_tracker.h"
 #include "daemon/engine/query/group_rows.h"
 #include "daemon/engine/query/name_usage.h"
 
-/* Set `groups` and `is_one_source`, and zero the rest. It must not move. */
+/* It must not move. */
 struct cpu_share {
     struct groups *groups;
-    bool is_one_source; /* the events are of one session, in however many runs */
-
-    struct cpu_tracker tracker;   /* its counts are of this period */
-    struct table cpus;            /* of struct shared_cpu, by source and number */
-    struct table sources;         /* of struct shared_source, by id */
-    struct shared_source *source; /* of the latest event; or NULL */
+    bool has_windows;
+    struct cpu_tracker tracker; /* with windows, its counts are of this one */
+    struct table cpus;          /* of struct shared_cpu, by source and number */
+    uint64_t source;            /* of the latest event */
     int64_t now_ns;
-    int64_t from_ns; /* of this period */
-    bool is_live;
+    int64_t from_ns;  /* of this period */
     size_t lost_cpus; /* whose thread has not been known since a gap */
     bool was_lost;    /* so it was at some time in this period */
-    struct buckets sample_intervals;
-    bool has_idle_samples;
     bool has_counted; /* the filter has let some switch or sample through */
 
     /* Of all periods. */
-    uint64_t switches, earlier_unmatched;
-    bool was_unreliable;
+    bool was_lower_limit; /* switches were used, though too many were missing */
+    bool was_unusable;    /* so many that they were not */
 };
 
+/* `is_in_daemon`: the events are of one session. Only what is in `window` is charged. */
+void cpu_share_init(struct cpu_share *share, struct groups *groups, bool is_in_daemon,
+                    bool has_windows, struct time_window window);
 void cpu_share_release(struct cpu_share *share);
 
 /* Call it for every event or gap, before any period that its time ends is settled. `origin` may be
  * NULL. */
 void cpu_share_enter(struct cpu_share *share, const struct origin *origin);
-/* Then call this for every event, once those periods are settled. */
-void cpu_share_note(struct cpu_share *share, const struct event *event, int64_t ns);
-
-/* A live stream is complete from its start. In a trace, the time before the first switch or sample
- * is unknown. */
-void cpu_share_begin_live(struct cpu_share *share, int64_t ns);
 
 /* For a switch or a sample. `key` is that of its group, or NULL if the query's filter rejects it.
- */
+ * Give other events to cpu_tracker_note. */
 void cpu_share_add(struct cpu_share *share, const struct event *event, int64_t ns,
                    const struct buffer *key);
 /* Whether the thread that this switch takes off its processor has run there since the period began,
@@ -53,12 +45,14 @@ void cpu_share_add_missed(struct cpu_share *share, const struct event *turned,
                           const struct buffer *key);
 
 /* `batch` has the gap, or is NULL if the gap may be of any source. */
-void cpu_share_add_gap(struct cpu_share *share, const struct batch *batch);
+void cpu_share_add_gap(struct cpu_share *share, const struct batch *batch, int64_t from_ns,
+                       int64_t until_ns);
 
-/* Charges the running threads up to `ns`, and fills in the facts about the processors. */
-void cpu_share_settle(struct cpu_share *share, int64_t ns, struct period_facts *facts);
+/* Charges the running threads up to `ns`, and fills in the facts about the processors. With
+ * `is_end`, the trace has ended by then. */
+void cpu_share_settle(struct cpu_share *share, int64_t ns, bool is_end, struct period_facts *facts);
 /* One of these follows. The first is for a provisional table, which must not change later ones. */
-void cpu_share_unsettle(struct cpu_share *share);
+void cpu_share_unsettle(struct cpu_share *share, int64_t ns);
 void cpu_share_begin_period(struct cpu_share *share, int64_t ns);
 
 void cpu_share_warn(const struct cpu_share *share, warning_taker *take, void *context);

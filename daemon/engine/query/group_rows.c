@@ -14,19 +14,54 @@ struct ranked_group {
     const struct group *group;
 };
 
+struct cpu_use {
+    double ns;
+    int64_t period_ns; /* of the sources in which the group ran */
+    bool has_run;      /* even if it is not known for how long */
+    bool is_incomplete, is_estimate;
+};
+
+static struct cpu_use cpu_use_of(const struct group *group)
+{
+    struct cpu_use use = {0};
+    for (const struct cpu_tally *tally = group->tallies; tally; tally = tally->next) {
+        struct cpu_period period = tally->source->period;
+        bool is_estimate = period.basis == CPU_FROM_SAMPLES;
+        double ns = cpu_period_time_ns(period, tally->cpu_ns, tally->samples);
+        use.ns += ns;
+        use.period_ns = ticks_add(use.period_ns, ns ? period.ns : 0);
+        use.has_run |= is_estimate ? tally->samples : tally->cpu_ns || tally->has_unknown_slice;
+        use.is_incomplete |= tally->has_unknown_slice && !is_estimate;
+        use.is_estimate |= is_estimate && ns;
+    }
+    return use;
+}
+
+static bool is_incomplete(const struct row_maker *maker, const struct group *group)
+{
+    return maker->facts->is_incomplete || group->is_incomplete || cpu_use_of(group).is_incomplete;
+}
+
+/* With no groups, the traces in which nothing ran count too. */
+static void compute_cpu_percent(const struct row_maker *maker, const struct group *group,
+                                result_cell *cell)
+{
+    struct cpu_use use = cpu_use_of(group);
+    int64_t period_ns = use.period_ns && maker->groups->query->by_count
+                            ? use.period_ns
+                            : maker->facts->cpu_period_ns;
+    if (period_ns)
+        cell_set(cell, &(struct datum){DATUM_REAL, {.f = 100 * use.ns / (double)period_ns}});
+}
+
 static bool compute(const struct row_maker *maker, const struct group *group,
                     const struct query_value *value, result_cell *cell)
 {
-    const struct period_facts *facts = maker->facts;
     etwd__v1__table__cell__init(cell);
     if (!(FUNCTION_BIT(value->function) & maker->groups->functions))
         return true;
     if (value->function == FUNCTION_CPU_PERCENT) {
-        double ns =
-            facts->sample_ns ? (double)group->samples * facts->sample_ns : (double)group->cpu_ns;
-        if (facts->cpu_period_ns)
-            cell_set(cell,
-                     &(struct datum){DATUM_REAL, {.f = 100 * ns / (double)facts->cpu_period_ns}});
+        compute_cpu_percent(maker, group, cell);
     } else if (!value->argument.text || (value->function == FUNCTION_SUM && !group->count)) {
         cell_set(cell, &(struct datum){DATUM_UNSIGNED, {group->count}});
     } else if (!summary_compute(&group->summaries[value->measure], value, maker->arena, cell)) {
@@ -34,7 +69,7 @@ static bool compute(const struct row_maker *maker, const struct group *group,
     }
     /* Where a gap may have hidden all that there was, the value is not known to be zero. */
     bool has_nothing = value->function == FUNCTION_CPU_PERCENT ? !cell->real : !group->count;
-    if (has_nothing && (facts->is_incomplete || group->is_incomplete))
+    if (has_nothing && is_incomplete(maker, group))
         etwd__v1__table__cell__init(cell);
     return true;
 }
@@ -68,10 +103,9 @@ static int compare_groups(const void *left, const void *right)
 }
 
 /* A group that has only samples has nothing to show once context switches are used. */
-static bool has_something(const struct row_maker *maker, const struct group *group)
+static bool has_something(const struct group *group)
 {
-    return group->count || group->cpu_ns || group->is_incomplete ||
-           (group->samples && maker->facts->sample_ns);
+    return group->count || group->is_incomplete || cpu_use_of(group).has_run;
 }
 
 /* Returns how many there are. */
@@ -82,7 +116,7 @@ static size_t rank(const struct row_maker *maker, struct ranked_group *ranked)
     size_t count = 0;
     for (size_t i = 0; i < index->capacity; i++) {
         const struct group *group = index->slots[i].value;
-        if (!group || !has_something(maker, group))
+        if (!group || !has_something(group))
             continue;
         result_cell cell;
         if (first->function == FUNCTION_HISTOGRAM)
@@ -112,8 +146,8 @@ static result_row *make_row(const struct row_maker *maker, const struct group *g
     row->n_by = by_count;
     row->values = list + by_count;
     row->n_values = query->value_count;
-    row->incomplete = maker->facts->is_incomplete || group->is_incomplete;
-    row->approximate = maker->facts->sample_ns != 0;
+    row->incomplete = is_incomplete(maker, group);
+    row->approximate = maker->facts->is_from_samples || cpu_use_of(group).is_estimate;
     for (size_t i = 0; i < query->measure_count; i++)
         row->approximate |= group->summaries[i].distinct_bits != 0;
     const char *key = group->key;

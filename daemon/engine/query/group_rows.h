@@ -6,9 +6,9 @@
 struct period_facts {
     bool is_incomplete;
     size_t top; /* or 0 */
-    /* The time that cpu_percent is a share of; 0 if it is not known. */
+    /* The periods of the sources whose CPU time is known, added together; 0 if there are none. */
     int64_t cpu_period_ns;
-    double sample_ns; /* what a sample stands for; 0 if context switches are used */
+    bool is_from_samples; /* for all of those */
 };
 
 /* Sets the table's `rows` and `omitted_groups`. They point into `arena` and into the groups. False:

@@ -43,6 +43,10 @@ void group_destroy(const struct groups *groups, struct group *group)
 {
     for (size_t i = 0; group && i < groups->query->measure_count; i++)
         summary_release(&group->summaries[i]);
+    for (struct cpu_tally *tally = group ? group->tallies : NULL, *next; tally; tally = next) {
+        next = tally->next;
+        free(tally);
+    }
     free(group);
 }
 
@@ -94,6 +98,29 @@ struct group *groups_find(struct groups *groups, const struct buffer *key)
     return LIKELY(is_same) ? group : find_other(groups);
 }
 
+/* NULL: there is none, and `may_add` is false or memory has run out. */
+static struct cpu_tally *find_tally(struct group *group, const struct tracked_source *source,
+                                    bool may_add, size_t *bytes)
+{
+    struct cpu_tally *tally = group->tallies;
+    while (tally && tally->source != source)
+        tally = tally->next;
+    if (LIKELY(tally) || !may_add || !(tally = malloc(sizeof *tally)))
+        return tally;
+    *tally = (struct cpu_tally){source, .next = group->tallies};
+    *bytes += sizeof *tally;
+    return group->tallies = tally;
+}
+
+struct cpu_tally *groups_find_tally(struct groups *groups, struct group *group,
+                                    const struct tracked_source *source)
+{
+    struct cpu_tally *tally =
+        find_tally(group, source, groups->bytes < groups->max_bytes, &groups->bytes);
+    group->is_incomplete |= !tally;
+    return tally;
+}
+
 void groups_add_value(struct groups *groups, struct group *group, size_t measure,
                       const struct datum *datum)
 {
@@ -108,8 +135,15 @@ bool group_merge(const struct groups *groups, struct group *group, const struct 
 {
     bool ok = true;
     group->count += more->count;
-    group->cpu_ns += more->cpu_ns;
-    group->samples += more->samples;
+    for (const struct cpu_tally *from = more->tallies; from; from = from->next) {
+        struct cpu_tally *to = find_tally(group, from->source, true, &(size_t){0});
+        ok &= to != NULL;
+        if (to) {
+            to->cpu_ns += from->cpu_ns;
+            to->samples += from->samples;
+            to->has_unknown_slice |= from->has_unknown_slice;
+        }
+    }
     for (size_t i = 0; i < groups->query->measure_count; i++) {
         struct summary_options options = options_of(groups, i);
         ok &= summary_merge(&group->summaries[i], &more->summaries[i], &options);

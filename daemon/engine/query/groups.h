@@ -2,12 +2,20 @@
  * that do not fit are counted in one more, `other`, so that totals stay exact. One thread at a
  * time. */
 #pragma once
+#include "daemon/engine/attribution/cpu_tracker.h"
 #include "daemon/engine/query/summary.h"
+
+/* A group's use of the processors in one source. */
+struct cpu_tally {
+    const struct tracked_source *source;
+    uint64_t cpu_ns, samples;
+    bool has_unknown_slice;
+    struct cpu_tally *next;
+};
 
 struct group {
     uint64_t count;
-    uint64_t cpu_ns;
-    uint64_t samples;
+    struct cpu_tally *tallies;
     bool is_incomplete;
 
     /* For groups.c and group_rows.c. */
@@ -35,6 +43,9 @@ void groups_clear(struct groups *groups);
  * cleared. NULL: out of memory. */
 struct group *groups_find(struct groups *groups, const struct buffer *key);
 
+/* NULL: there is no room, and the group is now incomplete. */
+struct cpu_tally *groups_find_tally(struct groups *groups, struct group *group,
+                                    const struct tracked_source *source);
 void groups_add_value(struct groups *groups, struct group *group, size_t measure,
                       const struct datum *datum);
 /* Call it after an event's values. False: the group has outgrown the memory, and has become part of

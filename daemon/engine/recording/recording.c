@@ -1,5 +1,6 @@
 #include "daemon/engine/recording/recording.h"
 
+#include "daemon/engine/recording/omissions_message.h"
 #include "proto/wire/protobuf.h"
 #include "proto/wire/schema_reader.h"
 
@@ -23,6 +24,7 @@ enum {
     ID_FACTS_BOOT,
     ID_FACTS_SERIES,
     ID_FACTS_PART,
+    ID_FACTS_OMISSIONS,
     FACTS_IDS
 };
 
@@ -94,7 +96,7 @@ bool block_decompress(ZSTD_DCtx *decompressor, const struct block_header *header
     return in.pos == in.size && out.pos == size;
 }
 
-void recording_facts_put(struct buffer *out, const struct recording_facts *facts)
+void recording_facts_put(struct buffer *out, const struct recording_facts *facts, uint32_t version)
 {
     const struct machine_facts *machine = &facts->machine;
     size_t message = put_begin(out, ID_CONTENT_FACTS);
@@ -109,6 +111,11 @@ void recording_facts_put(struct buffer *out, const struct recording_facts *facts
     put_number(out, ID_FACTS_BOOT, zigzag(machine->boot_utc_ns));
     put_number(out, ID_FACTS_SERIES, facts->series);
     put_number(out, ID_FACTS_PART, facts->part);
+    if (version > RECORDING_FIRST_VERSION) {
+        size_t omissions = put_begin(out, ID_FACTS_OMISSIONS); /* even an empty list */
+        omissions_put(out, &facts->omissions);
+        put_end(out, omissions);
+    }
     put_end(out, message);
 }
 
@@ -131,5 +138,10 @@ bool recording_facts_read(struct reader message, struct arena *arena, struct rec
         .series = fields[ID_FACTS_SERIES].number,
         .part = fields[ID_FACTS_PART].number,
     };
-    return facts->session != NULL;
+    static const struct omission unstated = {OMISSION_UNKNOWN, OMITS_UNKNOWN,
+                                             "an earlier release of etwd wrote it"};
+    return facts->session &&
+           (fields[ID_FACTS_OMISSIONS].id
+                ? omissions_read(fields[ID_FACTS_OMISSIONS].bytes, arena, &facts->omissions)
+                : omissions_add(&facts->omissions, arena, &unstated));
 }

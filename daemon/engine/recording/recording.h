@@ -2,6 +2,7 @@
  * file is a series of compressed blocks, grouped into sections that can each be read alone.
  * docs/recording-format.md specifies it byte for byte. */
 #pragma once
+#include "daemon/engine/omissions.h"
 #include "proto/common/base/arena.h"
 #include "proto/common/base/buffer.h"
 #include "proto/common/base/machine_facts.h"
@@ -28,7 +29,13 @@ enum block_kind {
 };
 
 /* A decompressed block is a protobuf message. These are its field numbers. */
-enum { ID_CONTENT_FRAME = 1, ID_CONTENT_FACTS, ID_CONTENT_SESSION, ID_CONTENT_HOST };
+enum {
+    ID_CONTENT_FRAME = 1,
+    ID_CONTENT_FACTS,
+    ID_CONTENT_SESSION,
+    ID_CONTENT_HOST,
+    ID_CONTENT_GAP_ORIGIN
+};
 
 struct block_header {
     uint32_t kind;
@@ -61,10 +68,12 @@ struct recording_facts {
     struct machine_facts machine;
     uint64_t series; /* the same in all files that an output writes until it stops; otherwise 0 */
     uint64_t part;   /* the file's position in its series */
+    struct omissions omissions;
 };
 
-/* Appends `facts` as a field of a block's content. */
-void recording_facts_put(struct buffer *out, const struct recording_facts *facts);
-/* False: it is malformed, or memory ran out. */
+/* Appends `facts` as a field of a block's content. The first version has no omissions. */
+void recording_facts_put(struct buffer *out, const struct recording_facts *facts, uint32_t version);
+/* Facts that do not state their omissions get an OMISSION_UNKNOWN. False: it is malformed, or
+ * memory ran out. */
 bool recording_facts_read(struct reader message, struct arena *arena,
                           struct recording_facts *facts);

@@ -2,10 +2,13 @@
 
 #include "daemon/engine/recording/pooled_stream.h"
 #include "daemon/engine/recording/recording_blocks.h"
+#include "proto/common/base/calendar.h"
 #include "proto/wire/protobuf.h"
 #include "proto/wire/schema_reader.h"
+#include "proto/wire/table_entries.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define NOTICES_MAX 20 /* damage notices for one file; later damage gives only gaps */
@@ -22,6 +25,7 @@ struct recording_reader {
     /* State of the current section. */
     struct pooled_stream stream;
     struct buffer session, host;
+    struct buffer gap_origin; /* the encoded origin of the next frame's gap; or empty */
 
     const char *batch_session;
     struct batch *held;       /* the next batch, returned after any report of damage */
@@ -59,7 +63,7 @@ void recording_reader_close(struct recording_reader *reader)
     arena_release(&reader->facts_arena);
     buffer_release(&reader->session);
     buffer_release(&reader->host);
-
+    buffer_release(&reader->gap_origin);
     free(reader);
 }
 
@@ -86,6 +90,31 @@ static bool hold(struct recording_reader *reader, struct batch *batch)
     return true;
 }
 
+/* A batch without events has no other origin. False: out of memory. */
+static bool take_gap_origin(struct recording_reader *reader, struct batch *batch)
+{
+    struct reader message = reader_over(reader->gap_origin.data, reader->gap_origin.size);
+    buffer_clear(&reader->gap_origin);
+    if (!message.left || !batch->gap.stage || batch->count)
+        return true;
+    struct origin *origin = arena_alloc(&batch->arena, sizeof *origin);
+    enum entry_result result =
+        origin ? origin_entry_read(message, &batch->arena, origin) : ENTRY_NO_MEMORY;
+    if (result == ENTRY_READ) {
+        batch->origins = batch->gap_origin = origin;
+        batch->origin_count = 1;
+    }
+    return result != ENTRY_NO_MEMORY;
+}
+
+/* What a file inherits from those that it was made from is in its events' origins already. */
+static void mark_origins(const struct omissions *omissions, struct batch *batch)
+{
+    for (size_t i = 0; i < omissions->count; i++)
+        for (size_t at = 0; !*omissions->items[i].from_file && at < batch->origin_count; at++)
+            ((struct origin *)batch->origins)[at].omits |= (uint8_t)omissions->items[i].omits;
+}
+
 static bool read_entry(struct recording_reader *reader, struct error *err)
 {
     struct wire_field field;
@@ -98,6 +127,11 @@ static bool read_entry(struct recording_reader *reader, struct error *err)
         reader->facts = (struct recording_facts){0};
         return recording_facts_read(field.bytes, &reader->facts_arena, &reader->facts) ||
                fail(err, STATUS_DATA_LOSS, "the facts are malformed");
+    }
+    if (field.id == ID_CONTENT_GAP_ORIGIN) {
+        buffer_clear(&reader->gap_origin);
+        buffer_append(&reader->gap_origin, field.bytes.next, field.bytes.left);
+        return !reader->gap_origin.failed || fail_no_memory(err);
     }
     if (field.id != ID_CONTENT_SESSION && field.id != ID_CONTENT_HOST)
         return true;
@@ -132,6 +166,7 @@ static bool read_block(struct recording_reader *reader, struct error *err)
         pooled_stream_reset(&reader->stream);
         buffer_clear(&reader->session);
         buffer_clear(&reader->host);
+        buffer_clear(&reader->gap_origin);
     }
     return true;
 }
@@ -196,17 +231,34 @@ static struct batch *report_loss(struct recording_reader *reader, uint64_t event
     return batch;
 }
 
+/* For the notice of a file that ends early. */
+static void append_time_of_loss(const struct recording_reader *reader, struct error *notice)
+{
+    char time[TIME_TEXT_BYTES];
+    size_t size = strlen(notice->message);
+    if (!reader->timebase.frequency) {
+        snprintf(notice->message + size, sizeof notice->message - size, CUT_NOTICE "the start");
+        return;
+    }
+    calendar_format_ns(timebase_utc_ns(&reader->timebase, reader->last_ticks), time);
+    snprintf(notice->message + size, sizeof notice->message - size, CUT_NOTICE "%.10s %.12sZ on",
+             time, time + 11);
+}
+
 static struct batch *report_damage(struct recording_reader *reader)
 {
     struct error notice;
     error_set(&notice, STATUS_DATA_LOSS, "%s: the recording is damaged at offset %" PRIu64 "; %s",
               reader->path, reader->blocks.damage_start,
               reader->held ? "reading goes on after it" : "no events can be read after it");
+    if (!reader->held)
+        append_time_of_loss(reader, &notice);
     uint64_t events = reader->lost_events;
     reader->lost_events = 0;
     reader->blocks.is_damaged = false;
     reader->has_reported_end = !reader->held;
-    return report_loss(reader, events, reader->notices++ < NOTICES_MAX ? notice.message : NULL);
+    bool tells = reader->notices++ < NOTICES_MAX || !reader->held;
+    return report_loss(reader, events, tells ? notice.message : NULL);
 }
 
 static struct batch *report_end(struct recording_reader *reader)
@@ -218,6 +270,7 @@ static struct batch *report_end(struct recording_reader *reader)
               ": it is still being written, its writer was killed, or it is part of a copy",
               reader->path, is_cut ? "is cut off" : "ends without being closed",
               reader->blocks.size);
+    append_time_of_loss(reader, &notice);
     reader->has_reported_end = true;
     return report_loss(reader, is_cut ? COUNT_UNKNOWN : 0, notice.message);
 }
@@ -233,8 +286,9 @@ static struct batch *take_held(struct recording_reader *reader)
 {
     struct batch *batch = reader->held;
     if (!copy_name(batch, &reader->session, &reader->batch_session) ||
-        !copy_name(batch, &reader->host, &batch->host))
+        !copy_name(batch, &reader->host, &batch->host) || !take_gap_origin(reader, batch))
         return NULL;
+    mark_origins(&reader->facts.omissions, batch);
     if (batch->count || batch->gap.stage) {
         reader->timebase = batch->timebase;
         reader->last_ticks =
@@ -296,7 +350,9 @@ static bool fill_outline(struct recording_reader *reader, struct arena *arena,
     facts->is_closed = recording_blocks_find_end(&reader->blocks, &facts->end_utc_ns);
     outline->series = reader->facts.series;
     outline->part = reader->facts.part;
-    return (facts->path && facts->session) || fail_no_memory(err);
+    return (facts->path && facts->session &&
+            omissions_add_all(&facts->omissions, arena, &reader->facts.omissions, NULL)) ||
+           fail_no_memory(err);
 }
 
 bool recording_outline_read(const char *path, struct arena *arena,

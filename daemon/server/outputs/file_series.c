@@ -4,6 +4,7 @@
 #include "daemon/engine/export/event_csv.h"
 #include "daemon/engine/export/event_json.h"
 #include "daemon/engine/export/event_recording.h"
+#include "daemon/engine/files/selection_omission.h"
 #include "daemon/engine/recording/recording.h"
 #include "proto/common/os/clock.h"
 #include "proto/common/os/system.h"
@@ -249,6 +250,26 @@ static bool put_state(struct file_series *series, const struct timebase *timebas
     return true;
 }
 
+/* NULL: out of memory. */
+static struct formatter *create_formatter(const struct file_series *series)
+{
+    const struct text_list *events = &series->spec->events;
+    const char *patterns[SELECTION_MAX_SELECTORS];
+    size_t count = MIN(events->count, COUNT(patterns));
+    for (size_t i = 0; i < count; i++)
+        patterns[i] = events->items[i].text;
+    struct recording_facts facts = series->facts;
+    struct arena arena = {0};
+    struct error err;
+    struct formatter *formatter =
+        omissions_add_selection(&facts.omissions, &arena, patterns, count, series->spec->where.text,
+                                &err)
+            ? series->format->create(&(struct format_options){.facts = &facts})
+            : NULL;
+    arena_release(&arena);
+    return formatter;
+}
+
 static bool open_file(struct file_series *series)
 {
     struct archive *archive = &series->output->archive;
@@ -257,7 +278,7 @@ static bool open_file(struct file_series *series)
         !archive_create(archive, series->label, &series->file, &err))
         return abandon(series, &err);
     series->facts.part++;
-    series->formatter = series->format->create(&(struct format_options){.facts = &series->facts});
+    series->formatter = create_formatter(series);
     if (series->formatter && series->format->begin)
         series->format->begin(series->formatter, &series->pending);
 

@@ -3,6 +3,7 @@
 #include "daemon/server/delivery/group_query.h"
 #include "daemon/server/rpc/query.h"
 #include "daemon/server/rpc/streams.h"
+#include "daemon/server/rpc/view_omission.h"
 #include "proto/common/os/trust.h"
 
 #define START_TIME_NOISE_NS (20 * NS_PER_MS) /* between two readings for one process */
@@ -27,6 +28,7 @@ struct addition {
     struct query *query;         /* of SelectQuery, whose input the selection is */
     size_t metrics_groups;
     bool reports_open_window;
+    bool tells_of_view; /* with a notice, since a query's results do not show what is hidden */
     struct enabled_set enabled;
     struct error warning; /* for the subscriber, if it has a status */
 };
@@ -118,10 +120,7 @@ static void parse_query(struct call *call)
     }
     /* For cpu_percent the input has both switches and samples, and either will do. */
     find_groups(addition, query->switches ? query->events : query->input);
-    if (!addition->warning.status && addition->view && !view_shows_every_event(addition->view))
-        error_set(&addition->warning, STATUS_PERMISSION_DENIED,
-                  "access rules show you only some of the session's events, and the results are of "
-                  "those alone");
+    addition->tells_of_view = true;
 }
 
 /* ---- On the control thread ---- */
@@ -207,6 +206,16 @@ static bool extend_selection(struct stream *stream, struct call *call)
     return true;
 }
 
+static void tell_of_view(const struct stream *stream)
+{
+    struct buffer rules = {0}, notice = {0};
+    view_describe(&rules, stream->view);
+    omission_describe_view(&notice, stream->session_name, buffer_text(&rules));
+    subscription_warn(stream->subscription, buffer_text(&notice));
+    buffer_release(&rules);
+    buffer_release(&notice);
+}
+
 static void apply(struct call *call)
 {
     const struct addition *addition = call->context;
@@ -223,6 +232,8 @@ static void apply(struct call *call)
     }
     if (addition->warning.status)
         subscription_warn(stream->subscription, addition->warning.message);
+    if (addition->tells_of_view && stream->view)
+        tell_of_view(stream);
     stream_select(stream, call);
 }
 

@@ -5,6 +5,7 @@
 #include "daemon/server/rpc/select.h"
 #include "daemon/server/rpc/streams.h"
 #include "daemon/server/rpc/temporary.h"
+#include "daemon/server/rpc/view_omission.h"
 #include "proto/common/base/units.h"
 #include "proto/common/os/trust.h"
 #include "proto/wire/protocol.h"
@@ -48,7 +49,17 @@ static void reply_with_endpoint(struct call *call, const struct stream *stream, 
     reply.subscription = stream->id;
     reply.endpoint = (char *)buffer_text(url);
     reply.window = subscription_window(stream->subscription);
+    Etwd__V1__SubscribeReply__View view = ETWD__V1__SUBSCRIBE_REPLY__VIEW__INIT;
+    struct buffer text = {0};
+    if (stream->view) {
+        view_describe(&text, stream->view);
+        view.omits = view_omits(stream->view);
+    }
+    view.text = (char *)buffer_text(&text);
+    reply.view = &view;
+    call->is_out_of_memory |= text.failed;
     call_reply(call, &reply.base);
+    buffer_release(&text);
 }
 
 /* If `right` is RIGHT_CREATE, creates a temporary session from the request; otherwise uses

@@ -13,5 +13,6 @@ struct unit_text {
     char text[32];
 };
 
-struct unit_text size_format(uint64_t bytes); /* "16MiB", "1.5GiB" */
-struct unit_text duration_format(int64_t ns); /* "50ms", "17.2s" */
+struct unit_text size_format(uint64_t bytes);  /* "16MiB", "1.5GiB" */
+struct unit_text duration_format(int64_t ns);  /* "50ms", "17.2s" */
+struct unit_text count_format(uint64_t count); /* "505,715" */

@@ -80,7 +80,8 @@ static struct indexed_track *find_track(struct cpu_index *index, struct tracked_
         return &index->tracks[*position];
     size_t i = 0;
     while (i < index->track_count && (index->tracks[i].cpu != cpu->number ||
-                                      series_last_ns(&index->tracks[i].slices) > cpu->since_ns))
+                                      series_last_ns(&index->tracks[i].slices) >
+                                          time_window_clamp(index->window, cpu->since_ns)))
         i++;
     if (i == CPU_INDEX_MAX_TRACKS)
         return NULL;
@@ -104,12 +105,14 @@ static void add_slice(struct cpu_tracker *tracker, struct tracked_cpu *cpu, int6
     struct cpu_index *index = CONTAINER(tracker, struct cpu_index, tracker);
     const struct indexed_thread *thread = cpu->owner;
     struct indexed_track *track = thread ? find_track(index, cpu) : NULL;
-    if (!track || !is_known || until_ns <= MAX(cpu->since_ns, series_last_ns(&track->slices)))
+    int64_t since_ns = time_window_clamp(index->window, cpu->since_ns);
+    until_ns = time_window_clamp(index->window, until_ns);
+    if (!track || !is_known || until_ns <= MAX(since_ns, series_last_ns(&track->slices)))
         return;
     struct owner_series *slices = &track->slices;
     uint32_t owner = process_row_is_idle(thread->process) ? OWNER_IDLE : thread->owner;
-    if (series_last_ns(slices) < cpu->since_ns) {
-        series_append(index, slices, cpu->since_ns, owner);
+    if (series_last_ns(slices) < since_ns) {
+        series_append(index, slices, since_ns, owner);
     } else if (slices->end - slices->first > 1 && slices->owners[slices->end - 2] == owner) {
         slices->utc_ns[slices->end - 1] = until_ns;
         return;
@@ -186,19 +189,22 @@ static bool name_thread(struct cpu_index *index, const struct event *event)
     return (thread->name = keep_cut(&index->arena, name->data, REPORT_NAME_BYTES)) != NULL;
 }
 
-/* A switch outside the window counts as being at its edge. */
 static bool add_switch(struct cpu_index *index, const struct event *event, int64_t utc_ns)
 {
     struct tracked_cpu *cpu;
-    return cpu_tracker_switch(&index->tracker, event, time_window_clamp(index->window, utc_ns),
-                              &cpu) &&
+    return cpu_tracker_switch(&index->tracker, event, utc_ns, &cpu) &&
            (!cpu || (cpu->owner = subject_of(index, event)));
 }
 
 static bool add_sample(struct cpu_index *index, const struct event *event, int64_t utc_ns)
 {
-    const struct indexed_thread *thread = subject_of(index, event);
-    if (thread && time_window_holds(index->window, utc_ns))
+    struct indexed_thread *thread = subject_of(index, event);
+    struct tracked_sample sample;
+    if (!cpu_tracker_sample(&index->tracker, event, utc_ns, &sample))
+        return false;
+    if (sample.begun)
+        sample.begun->owner = thread;
+    if (thread && sample.source && time_window_holds(index->window, utc_ns))
         series_append(index, &index->samples, utc_ns,
                       process_row_is_idle(thread->process) ? OWNER_IDLE : thread->owner);
     return thread != NULL;
@@ -225,11 +231,18 @@ static bool add_event(struct cpu_index *index, const struct event *event,
 
 bool cpu_index_add(struct cpu_index *index, const struct event_span *span)
 {
+    const struct timebase *clock = &span->batch->timebase;
     if (span->gap)
-        cpu_tracker_interrupt(&index->tracker, span->batch);
-    for (size_t i = 0; i < span->count; i++)
-        if (!add_event(index, &span->events[i], &span->batch->timebase))
+        cpu_tracker_add_gap(&index->tracker, span->batch,
+                            timebase_utc_ns(clock, span->gap->from_ticks),
+                            timebase_utc_ns(clock, span->gap->until_ticks));
+    const struct event *end = span->events + span->count;
+    for (const struct event *event = span->events; event < end; event++) {
+        if (!add_event(index, event, clock))
             return false;
+        if (cpu_tracker_wants(event, end))
+            cpu_tracker_note(&index->tracker, event, timebase_utc_ns(clock, event->ticks));
+    }
     return !index->lacks_memory;
 }
 

@@ -145,6 +145,8 @@ void viewed_source_set_state(struct viewed_source *source, bool is_reading,
 {
     mutex_lock(&source->mutex);
     source->is_reading = is_reading;
+    if (!is_reading && !source->is_session)
+        cpu_tracker_finish(&source->cpu.tracker);
     if (failure)
         source->failure = *failure;
     else if (is_reading)

@@ -1,6 +1,6 @@
 /** What `etwctl report --format json` prints. */
-import type { Switches } from "../shared/switches";
 import type { Exact } from "../shared/exact";
+import type { MissingFacts } from "../shared/missing";
 import type { TimeWindow } from "../shared/window";
 
 export interface Section<Row> {
@@ -11,14 +11,8 @@ export interface Section<Row> {
 export interface Owner {
   pid?: number;
   process: string;
-}
-
-export interface Gap {
-  from: string;
-  until: string;
-  stage: string;
-  events?: Exact;
-  buffers: Exact;
+  /** The trace file that it is from. */
+  file?: string;
 }
 
 export interface TraceFile {
@@ -32,14 +26,22 @@ export interface TraceFile {
 export interface Usage extends Owner {
   cpu_ns: Exact;
   samples: number;
+  /** From the samples, where switches cannot be used. */
+  estimated_ns?: Exact;
+  /** 100 is one processor. */
+  cpu_percent?: number;
 }
 
-export interface Cpu extends Section<Usage>, Switches {
+export interface Cpu extends Section<Usage> {
   source: "switches" | "samples" | null;
-  cpu_ns: Exact;
-  idle_ns: Exact;
   samples: number;
-  idle_samples: number;
+  switches: number;
+  unmatched_switches: number;
+  switches_are_reliable: boolean;
+  period_ns: Exact;
+  traces: number;
+  processors: number;
+  busy_percent?: number;
 }
 
 export interface Flame {
@@ -188,18 +190,36 @@ export interface Driver {
   longest_routine?: Code;
 }
 
-export interface Report {
-  lost_events: Exact;
-  lost_buffers: Exact;
-  gaps: Section<Gap>;
-  warnings: Section<string>;
-  files: Section<TraceFile>;
-  window?: TimeWindow;
-  only_processes?: string[];
+interface Span {
   from?: string;
+  until?: string;
   span_ns: Exact;
   events: number;
   decoded: number;
+}
+
+/** One boot of one machine. It has the sections too, if the report is of several. */
+export interface Machine extends Span {
+  machine: string;
+  host?: string;
+  processors?: number;
+  traces: string[];
+  has_more_traces: boolean;
+}
+
+/** It has the sections too, if it is of one machine. */
+export interface WholeReport {
+  missing: MissingFacts;
+  files: Section<TraceFile>;
+  window?: TimeWindow;
+  only_processes?: string[];
+  machines: Machine[];
+  has_more_machines: boolean;
+}
+
+/** What the page shows of one machine. */
+export interface Report extends Span {
+  machine: Machine;
   cpu: Cpu;
   flame: { modules: Flame; addresses: Flame; functions: Flame };
   functions: Section<Code & Samples> & {

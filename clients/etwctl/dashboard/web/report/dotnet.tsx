@@ -4,7 +4,7 @@ import { useState } from "preact/hooks";
 import { bytes, count, duration, NONE, percent, plural } from "../shared/format";
 import { Card } from "../shared/parts";
 import { CallStack } from "./code";
-import { Absent, Footnote, LeftOut, OwnerName } from "./common";
+import { Absent, Footnote, LeftOut, OwnerName, Time } from "./common";
 import type { Amount, DotnetProcess, Interval, Intervals, Report, TypeRow } from "./data";
 import { Outline, OutlineRow } from "./outline";
 
@@ -43,7 +43,7 @@ function Longest(props: {
   const row = (one: Interval): JSX.Element => (
     <OutlineRow
       label={<bdi title={props.label(one)}>{props.label(one)}</bdi>}
-      cells={[<time title={one.time}>{one.time.slice(11, 23)}</time>, duration(one.duration_ns)]}
+      cells={[<Time time={one.time} />, duration(one.duration_ns)]}
     />
   );
   return (
@@ -91,7 +91,11 @@ function Types({ all, unit }: { all: DotnetProcess["exceptions"]; unit: string }
   };
   return (
     <>
-      <Outline titles={["Type", unit, "Share"]} rows={all.rows.map(row)} limit={FIRST_ROWS} />
+      <Outline
+        titles={["Type", unit, "Of all types"]}
+        rows={all.rows.map(row)}
+        limit={FIRST_ROWS}
+      />
       <LeftOut rows={all.left_out} what="lesser types" />
     </>
   );

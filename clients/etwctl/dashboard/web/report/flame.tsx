@@ -49,7 +49,7 @@ function Pointed({ frame, whole }: { frame: Frame; whole: number }): JSX.Element
         <CodeName code={{ function: name, module: source && module, source }} />
       </span>{" "}
       <span class="muted">
-        {plural(samples, "sample")}, {percent(samples / whole)}
+        {plural(samples, "sample")}, {percent(samples / whole)} of those that are not idle
       </span>
     </p>
   );
@@ -186,7 +186,7 @@ export function FlameGraph({ flame: flames }: Report): JSX.Element {
       {!search
         ? "Callers are above. Click, or use the arrows and Enter, to zoom; Esc goes back."
         : matched
-          ? `Matches are in ${atLeast}${plural(matched, "sample")}, ${percent(matched / flame.samples)}. Enter zooms to the next.`
+          ? `Matches are in ${atLeast}${plural(matched, "sample")}, ${percent(matched / flame.samples)} of all. Enter zooms to the next.`
           : "No frame matches."}
     </span>
   );

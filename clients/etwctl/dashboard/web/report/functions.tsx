@@ -40,8 +40,8 @@ function MissingSymbols({ functions, missing_symbols: missing }: Report): JSX.El
   ];
   const note = (
     <>
-      {plural(missing.rows.length + missing.left_out, "module")}. Give the place of their symbols
-      with <code>--symbols</code>.
+      {plural(missing.rows.length + missing.left_out, "module")}. Shares are of the same samples.
+      Give the place of their symbols with <code>--symbols</code>.
     </>
   );
   return missing.rows.length ? (
@@ -72,7 +72,7 @@ export function Functions(report: Report): JSX.Element {
       onInput={(event) => setSearch(event.currentTarget.value.toLowerCase())}
     />
   );
-  const note = `Of ${plural(functions.samples, "sample")}. Total includes what a function calls.`;
+  const note = `Shares are of ${plural(functions.samples, "sample")}, idle ones aside. Total includes what a function calls.`;
   return (
     <div class="stack">
       <Card title={title} note={note} actions={filter}>

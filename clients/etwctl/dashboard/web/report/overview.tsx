@@ -1,27 +1,18 @@
-/** Loss, the machine, and CPU by process. */
+/** The report's scope, its files and machines, and CPU by process. */
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { type Bar, BarList } from "../shared/bars";
-import { bytes, count, duration, NONE, percent, plural } from "../shared/format";
+import { bytes, count, dateAndTime, duration, NONE, percent, plural } from "../shared/format";
 import { Card, Figures, Notice } from "../shared/parts";
-import { CpuTimeUnknown } from "../shared/switches";
 import { type Column, numberColumn, Table, textColumn } from "../shared/table";
 import { windowText } from "../shared/window";
-import { Absent, dateAndTime, Footnote, LeftOut } from "./common";
-import type { Cpu, Gap, Report, TraceFile, Usage } from "./data";
+import { Absent, Footnote, LeftOut, useLabels } from "./common";
+import type { Cpu, Machine, Report, TraceFile, Usage, WholeReport } from "./data";
 
 const FIRST_BARS = 10;
 
-const GAP_COLUMNS: Column<Gap>[] = [
-  textColumn("From", (gap) => dateAndTime(gap.from)),
-  textColumn("Until", (gap) => dateAndTime(gap.until)),
-  textColumn("Stage", (gap) => gap.stage, "wide"),
-  { title: "Events", kind: "number", cell: (gap) => count(gap.events ?? "unknown") },
-  numberColumn("Buffers", (gap) => gap.buffers),
-];
-
 /** Says so if the report is of only a part of the trace. */
-export function Scope({ window, only_processes }: Report): JSX.Element {
+export function Scope({ window, only_processes }: WholeReport): JSX.Element {
   return (
     <>
       {window && <Notice>This report is of the time {windowText(window)}.</Notice>}
@@ -35,37 +26,6 @@ export function Scope({ window, only_processes }: Report): JSX.Element {
   );
 }
 
-export function Loss({ gaps, warnings, lost_events, lost_buffers }: Report): JSX.Element {
-  const amounts = [
-    lost_events && plural(lost_events, "event"),
-    lost_buffers && plural(lost_buffers, "buffer"),
-  ].filter(Boolean);
-  const lost = amounts.length ? `at least ${amounts.join(" and ")}` : "an unknown number of events";
-  return (
-    <>
-      {gaps.rows.length ? (
-        <Notice tone="bad">
-          <strong>This trace lost {lost}</strong>, in{" "}
-          {plural(gaps.rows.length + gaps.left_out, "gap")}. Counts below may be too low, and times
-          inexact.
-        </Notice>
-      ) : (
-        <Notice tone="good">No events were lost.</Notice>
-      )}
-      {warnings.rows.map((warning) => (
-        <Notice tone="warn">{warning}</Notice>
-      ))}
-      <LeftOut rows={warnings.left_out} what="more warnings" />
-      {gaps.rows.length > 0 && (
-        <Card title="Gaps">
-          <Table label="Gaps" columns={GAP_COLUMNS} rows={gaps.rows} limit={5} />
-          <LeftOut rows={gaps.left_out} what="later gaps" />
-        </Card>
-      )}
-    </>
-  );
-}
-
 const FILE_COLUMNS: Column<TraceFile>[] = [
   textColumn("File", (file) => file.name),
   textColumn("Machine", (file) => file.machine, "wide"),
@@ -74,69 +34,133 @@ const FILE_COLUMNS: Column<TraceFile>[] = [
   numberColumn("Size", (file) => file.bytes, bytes),
 ];
 
-function busyShare(cpu: Cpu): number {
-  if (cpu.source === "switches") return 1 - Number(cpu.idle_ns) / Number(cpu.cpu_ns);
-  // Samples with none of the idle thread were filtered, or are from a kernel that takes none.
-  return cpu.idle_samples ? 1 - cpu.idle_samples / cpu.samples : NaN;
-}
-
-export function Machine(report: Report): JSX.Element {
-  const { connections: network, disk_io: disk } = report;
-  const traffic = Number(network.sent_bytes) + Number(network.received_bytes);
+export function Files({ files }: WholeReport): JSX.Element {
   return (
-    <>
-      <Figures
-        figures={[
-          { label: "Span", value: duration(report.span_ns) },
-          { label: "Events", value: count(report.events) },
-          { label: "CPU busy", value: percent(busyShare(report.cpu)) },
-          { label: "Disk", value: disk.operations ? bytes(disk.bytes) : NONE },
-          { label: "Network", value: network.rows.length ? bytes(traffic) : NONE },
-        ]}
-      />
-      <Card title="Machine">
-        <Table label="Files" columns={FILE_COLUMNS} rows={report.files.rows} limit={5} />
-        <LeftOut rows={report.files.left_out} what="more files, whose events are counted" />
-      </Card>
-    </>
+    <Card title="Trace files">
+      <Table label="Trace files" columns={FILE_COLUMNS} rows={files.rows} limit={5} />
+      <LeftOut rows={files.left_out} what="more files, whose events are counted" />
+    </Card>
   );
 }
 
-/** In a merged report some traces may have only samples. A process with no CPU time shows those. */
-function bar(cpu: Cpu, { process, pid, cpu_ns, samples }: Usage): Bar {
-  const share = cpu_ns ? Number(cpu_ns) / Number(cpu.cpu_ns) : samples / cpu.samples;
-  const amount = cpu_ns ? duration(cpu_ns) : plural(samples, "sample");
+const machineName = ({ host, traces, has_more_traces }: Machine): string =>
+  host ?? `${traces.join(", ")}${has_more_traces ? " and more" : ""}`;
+
+interface ChooserProps extends WholeReport {
+  chosen: number;
+  choose: (index: number) => void;
+}
+
+export function MachineChooser(props: ChooserProps): JSX.Element {
+  const { machines, has_more_machines, chosen, choose } = props;
+  const how = has_more_machines ? `more than ${machines.length}` : machines.length;
+  return (
+    <Card title="Machines" note={`The files are of ${how}. All below is of the chosen one.`}>
+      <div class="machines padded" role="radiogroup" aria-label="Machine">
+        {machines.map((one, index) => (
+          <label>
+            <input
+              type="radio"
+              name="machine"
+              checked={index === chosen}
+              onChange={() => choose(index)}
+            />
+            <strong title={machineName(one)}>
+              <bdi>{machineName(one)}</bdi>
+            </strong>
+            <span class="muted">{one.machine}</span>
+            <span class="muted">
+              {one.from
+                ? `${duration(one.span_ns)} from ${dateAndTime(one.from)} UTC`
+                : "No events"}
+            </span>
+          </label>
+        ))}
+      </div>
+    </Card>
+  );
+}
+
+function busyNote({ cpu, machine }: Report): string {
+  if (cpu.busy_percent === undefined) return cpu.switches || cpu.samples ? "cannot be known" : "";
+  const all = machine.processors ?? 0;
+  return cpu.processors < all
+    ? `of the ${cpu.processors} of ${all} processors that it shows`
+    : `of ${plural(cpu.processors, "processor")}`;
+}
+
+export function Totals(report: Report): JSX.Element {
+  const { connections: network, disk_io: disk, cpu, from, until } = report;
+  const traffic = Number(network.sent_bytes) + Number(network.received_bytes);
+  const isInParts =
+    from && until && Date.parse(until) - Date.parse(from) > Number(report.span_ns) / 1e6 + 2;
+  return (
+    <Figures
+      figures={[
+        {
+          label: "Span",
+          value: duration(report.span_ns),
+          note:
+            from && `${isInParts ? "in parts, " : ""}from ${dateAndTime(from).slice(0, 19)} UTC`,
+        },
+        { label: "Events", value: count(report.events) },
+        {
+          label: "CPU busy",
+          value: percent((cpu.busy_percent ?? NaN) / 100),
+          note: busyNote(report),
+        },
+        { label: "Disk", value: disk.operations ? bytes(disk.bytes) : NONE },
+        { label: "Network", value: network.rows.length ? bytes(traffic) : NONE },
+      ]}
+    />
+  );
+}
+
+/** A process whose time is not known shows its samples. */
+function bar(cpu: Cpu, usage: Usage, namesFiles: boolean): Bar {
+  const { process, pid, file, cpu_ns, estimated_ns, samples, cpu_percent } = usage;
+  const ns = cpu_ns || estimated_ns;
+  const about = estimated_ns ? "≈ " : "";
+  const hasTimes = cpu.rows[0]?.cpu_ns || cpu.rows[0]?.estimated_ns;
   return {
     label: process,
-    detail: pid?.toString(),
-    value: share,
-    text: `${amount} · ${percent(share)}`,
-    colour: !cpu_ns && cpu.source === "switches" ? "--series-other" : undefined,
+    detail: [pid, namesFiles && file && `in ${file}`].filter(Boolean).join(" "),
+    value: hasTimes ? Number(ns ?? 0) : samples,
+    text: ns ? about + duration(ns) : plural(samples, "sample"),
+    share: cpu_percent === undefined ? undefined : about + percent(cpu_percent / 100),
   };
+}
+
+function cpuNote({ source, period_ns, traces }: Cpu): string {
+  const from = source === "switches" ? "From context switches" : "Estimated from samples";
+  if (!period_ns) return "From samples, whose time cannot be known.";
+  const period = traces > 1 ? "all of the row's own trace" : duration(period_ns);
+  return `${from}. 100% is one processor for ${period}.`;
 }
 
 export function CpuByProcess({ cpu }: Report): JSX.Element {
   const [limit, setLimit] = useState(FIRST_BARS);
+  const { namesFiles } = useLabels();
   const title = "CPU by process";
-  const warning = !cpu.switches_are_reliable && <CpuTimeUnknown {...cpu} />;
-  if (warning && !cpu.source) return <Card title={title}>{warning}</Card>;
+  if (!cpu.source && cpu.switches)
+    return (
+      <Card title={title} note="It cannot be known, since context switches are missing.">
+        {null}
+      </Card>
+    );
   if (!cpu.source)
     return <Absent title={title} what="context switches or samples" groups="kernel: [cswitch]" />;
-  const source = cpu.source === "switches" ? "context switches" : "samples";
-  const whole = Number.isNaN(busyShare(cpu))
-    ? "the samples in the trace"
-    : "all processors, idle time included";
+  const bars = cpu.rows.slice(0, limit).map((usage) => bar(cpu, usage, namesFiles));
   return (
-    <Card title={title} note={`From ${source}. Shares are of ${whole}.`}>
-      {warning}
-      <BarList label={title} bars={cpu.rows.slice(0, limit).map((usage) => bar(cpu, usage))} />
+    <Card title={title} note={cpuNote(cpu)}>
+      <BarList label={title} bars={bars} />
       {cpu.rows.length > limit && (
         <button class="quiet more" onClick={() => setLimit(limit * 5)}>
           Show more ({count(cpu.rows.length - limit)} left)
         </button>
       )}
       <LeftOut rows={cpu.left_out} what="processes that used less" />
-      {!warning && cpu.unmatched_switches > 0 && (
+      {cpu.switches_are_reliable && cpu.unmatched_switches > 0 && (
         <Footnote>
           Not counted: {plural(cpu.unmatched_switches, "slice", "slices")} whose closing switch is
           missing.

@@ -78,7 +78,7 @@ function decodedShare({ decoded, events }: EventCount): string {
   return decoded === events ? "100%" : percent(Math.min(decoded / events, 0.999));
 }
 
-export function Counts({ counts, events, decoded }: Report): JSX.Element {
+export function Counts({ counts, events }: Report): JSX.Element {
   const title = "Counts by event";
   const columns: Column<EventCount>[] = [
     textColumn("Provider", (row) => row.provider),
@@ -88,19 +88,13 @@ export function Counts({ counts, events, decoded }: Report): JSX.Element {
       "wide",
     ),
     numberColumn("Events", (row) => row.events),
-    { title: "Share", kind: "number", cell: (row) => percent(row.events / events) },
+    { title: "Of all events", kind: "number", cell: (row) => percent(row.events / events) },
     { title: "Decoded", kind: "number", cell: (row) => decodedShare(row) },
   ];
   return (
     <Card title={title} note={plural(counts.rows.length + counts.left_out, "kind")}>
       <Table label={title} columns={columns} rows={counts.rows} limit={FIRST_ROWS} />
       <LeftOut rows={counts.left_out} what="rarer kinds" />
-      {decoded < events && (
-        <Footnote>
-          Not decoded: {plural(events - decoded, "event")}. Give their manifests or .tmf files with{" "}
-          <code>--schemas</code>.
-        </Footnote>
-      )}
     </Card>
   );
 }

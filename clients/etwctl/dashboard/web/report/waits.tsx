@@ -1,10 +1,10 @@
 /** How long each thread waited, why, on which stack, and who woke it. */
 import type { JSX } from "preact";
 import type { Exact } from "../shared/exact";
-import { count, duration, NONE, plural } from "../shared/format";
+import { count, dateAndTime, duration, NONE, plural } from "../shared/format";
 import { Card, Notice } from "../shared/parts";
 import { CallStack } from "./code";
-import { Absent, dateAndTime, Footnote, LeftOut, OwnerName } from "./common";
+import { Absent, Footnote, LeftOut, OwnerName } from "./common";
 import type { Report, Thread, WaitCause, WaitingThread, Waits, WaitTimes } from "./data";
 import { Outline, OutlineRow } from "./outline";
 
@@ -40,7 +40,7 @@ function Cause({ cause, isOpen }: { cause: WaitCause; isOpen: boolean }): JSX.El
         {woken_by === "nobody" && "until the trace ended"}
         {waker && "woken by "}
       </span>
-      {waker && <ThreadName thread={waker} />}
+      {waker && <ThreadName thread={{ ...waker, file: undefined }} />}
     </>
   );
   const stacks = (): JSX.Element => (

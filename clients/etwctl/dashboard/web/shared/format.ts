@@ -39,6 +39,9 @@ export function duration(ns: Exact): string {
   return scaled(Number(ns), 1000, [" ns", " µs", " ms", " s"]);
 }
 
+/** 2026-03-01 09:30:00.576, from a time as JSON has it */
+export const dateAndTime = (time: string): string => time.slice(0, 23).replace("T", " ");
+
 /** 12.3%, from 0.123 */
 export function percent(share: number): string {
   if (!Number.isFinite(share)) return NONE;

@@ -45,6 +45,8 @@ export function Notice(props: { tone?: Tone; children: ComponentChildren }): JSX
 export interface Figure {
   label: string;
   value: string;
+  /** What the value is of. */
+  note?: string;
   tone?: Tone;
 }
 
@@ -52,10 +54,11 @@ export interface Figure {
 export function Figures({ figures }: { figures: Figure[] }): JSX.Element {
   return (
     <dl class="figures">
-      {figures.map(({ label, value, tone }) => (
+      {figures.map(({ label, value, note, tone }) => (
         <div class="card" key={label}>
           <dt>{label}</dt>
           <dd class={tone}>{value}</dd>
+          {note && <dd class="note">{note}</dd>}
         </div>
       ))}
     </dl>
