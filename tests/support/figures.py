@@ -1,5 +1,5 @@
 """Whole, cut, filtered and mixed traces of one known schedule, with the CPU figures that the
-report, `stats` and the dashboard must all give. The figures come from the schedule, and not from etwd.
+report, `stats` and the dashboard must all give. The figures come from the schedule, not from etwd.
 
     case = CASES["cut"](folder)
     for trace in case.traces:
