@@ -120,6 +120,11 @@ bool missing_add_file(struct missing *missing, const struct trace_facts *facts)
     return true;
 }
 
+static void keep_view(void *views, const char *sentence)
+{
+    buffer_append(views, sentence, strlen(sentence) + 1);
+}
+
 bool missing_add_trace(struct missing *missing, struct etwd_trace *trace)
 {
     const struct trace_files *files = trace_files_of(trace);
@@ -127,15 +132,7 @@ bool missing_add_trace(struct missing *missing, struct etwd_trace *trace)
         if (!missing_add_file(missing, &files->facts[i]))
             return false;
     buffer_clear(&missing->views);
-    struct omission view;
-    const char *session;
-    for (size_t i = 0; (session = trace_view_of(trace, i, &view)); i++) {
-        if (view.kind != OMISSION_VIEW || !view.omits)
-            continue;
-        omission_describe_view(&missing->views, session, view.text);
-        buffer_append_char(&missing->views, '\0');
-    }
-    return !missing->views.failed;
+    return trace_describe_views(trace, keep_view, &missing->views) && !missing->views.failed;
 }
 
 /* ---- What the spans show ---- */

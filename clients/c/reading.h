@@ -57,6 +57,10 @@ const struct trace_files *trace_files_of(struct etwd_trace *trace);
  * says that the client's rules hide of it, whose `omits` is 0 if that is nothing. Its text lasts
  * until the next call or read. */
 const char *trace_view_of(struct etwd_trace *trace, size_t index, struct omission *view);
+/* Calls `take` with a sentence for each session of which access rules hide something. False: out of
+ * memory. */
+bool trace_describe_views(struct etwd_trace *trace,
+                          void (*take)(void *context, const char *sentence), void *context);
 /* Adds what was left out of the trace's files, or is hidden of its sessions, for a recording of the
  * trace. False: out of memory. */
 bool trace_add_omissions(struct etwd_trace *trace, struct omissions *list, struct arena *arena);

@@ -128,10 +128,17 @@ static bool start_stream(struct session_stream *stream, struct error *err)
 
 static bool report_reconnect(struct session_stream *stream, struct batch **batch, struct error *err)
 {
-    struct error notice;
-    fail(&notice, STATUS_OK, "session '%s': reconnected to the daemon at %s",
-         subscription_session(stream->subscription), subscription_endpoint(stream->subscription));
-    *batch = notice_create(&stream->timebase, notice.message, err);
+    const char *session = subscription_session(stream->subscription);
+    struct omission view = subscription_view(stream->subscription);
+    struct buffer notice = {0};
+    buffer_printf(&notice, "session '%s': reconnected to the daemon at %s", session,
+                  subscription_endpoint(stream->subscription));
+    if (view.kind == OMISSION_VIEW && view.omits) { /* the rules may have changed meanwhile */
+        buffer_append_text(&notice, "; ");
+        omission_describe_view(&notice, session, view.text);
+    }
+    *batch = notice_create(&stream->timebase, buffer_text(&notice), err);
+    buffer_release(&notice);
     if (!*batch || !start_stream(stream, err))
         return false;
     int64_t from = stream->reached_ticks;

@@ -120,6 +120,24 @@ const char *trace_view_of(etwd_trace *trace, size_t index, struct omission *view
                : NULL;
 }
 
+bool trace_describe_views(etwd_trace *trace, void (*take)(void *context, const char *sentence),
+                          void *context)
+{
+    struct buffer text = {0};
+    struct omission view;
+    const char *session;
+    for (size_t i = 0; !text.failed && (session = trace_view_of(trace, i, &view)); i++) {
+        if (view.kind != OMISSION_VIEW || !view.omits)
+            continue;
+        buffer_clear(&text);
+        omission_describe_view(&text, session, view.text);
+        take(context, buffer_text(&text));
+    }
+    bool ok = !text.failed;
+    buffer_release(&text);
+    return ok;
+}
+
 bool trace_add_omissions(etwd_trace *trace, struct omissions *list, struct arena *arena)
 {
     const struct trace_files *files = trace_files_of(trace);

@@ -192,7 +192,8 @@ def over_grpc(user, transport, session, method, **fields):
             return refused.args
     assert MARKER.encode() not in client.received
     tables = [r["table"] for r in replies if "table" in r and "provisional" not in r["table"]]
-    return as_dumped(replies), tables, {reply.get("notice") for reply in replies} - {None}
+    notices = {r["notice"].replace(f"'{session}'", "") for r in replies if "notice" in r}
+    return as_dumped(replies), tables, notices
 
 
 def random_query(rng):

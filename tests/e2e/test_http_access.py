@@ -85,4 +85,5 @@ def test_a_reload_that_shrinks_a_grant_ends_the_streams(serve, looping):
             assert last["error"]["status"] == "PERMISSION_DENIED"
             assert "access rules have changed" in last["error"]["message"]
             DescribedApi(site).check(last, {"$ref": "#/components/schemas/Error"})
-        assert site.records("events", session="s", event="Note", count=1)[0]["fields"] == {"n": 1}
+        told, event = site.records("events", session="s", event="Note", count=1)
+        assert "with no fields but n," in told["notice"] and event["fields"] == {"n": 1}

@@ -54,7 +54,8 @@ def test_a_file_is_finished_and_said_to_be_partial(folder, serve, command, kind)
     if kind == "etwd":
         (folder / "part.etwd").write_bytes(data)
         done = etwctl("dump", "--format", "json", folder / "part.etwd")
-        assert done.stderr == ""
+        assert done.stderr.count("\n") == 1
+        assert "interrupted; events may be missing from 2026-03-01 09:30:0" in done.stderr
         data = done.stdout.encode()
     assert data.endswith(b"\n") and json.loads(data.splitlines()[-1])
     assert data.count(b"\n") < total

@@ -9,6 +9,7 @@ from support import etl_events as ev
 from support.browser import open_browser
 from support.figures import DAY, GAME, MS, scheduled
 from support.harness import etwctl, wait_for
+from support.live import needs_live_kernel
 from support.paths import ETWCTL, ROOT
 from support.recording import blocks
 from support.stats import machine, note
@@ -267,6 +268,32 @@ def test_a_client_is_told_what_its_rule_hides_and_nothing_of_others(serve, trace
     assert not user.daemon.ctl("tail", "s", "--count=1").stderr
 
 
+def test_the_default_configuration_tells_an_ordinary_user_why_the_machine_looks_idle(serve):
+    needs_live_kernel(as_root=True)
+    text = (ROOT / "config/default.yaml").read_text()
+    line = text.split("\n").index("  - who: [everyone]") + 1
+    user = User(serve(text))
+    sentence = (
+        "access rules hide part of session 'kernel': you see only the events of the process that "
+        f"subscribed, without kernel addresses (the rule at etwd.yaml:{line}, scope: self)"
+    )
+    assert sentence in user.ctl("tail", "kernel", "--for=1ms").stderr
+    assert sentence in user.ctl("top", "--interval=50ms").stdout
+    assert sentence in user.ctl("stats", "--session=kernel", "--for=50ms").stderr
+    assert "busy_percent" not in frame_with_cpu(user)["cpu"]
+
+
+@needs_root
+def test_a_stream_over_grpc_begins_by_saying_what_is_hidden(serve, trace):
+    user = User(
+        serve({"sessions": {"s": on_demand(trace)}, "access": [rule("s", where="pid == 4")]})
+    )
+    with user.client("grpc") as client:
+        first, *rest = client.call("Watch", session="s")
+    assert "you see only the events where pid == 4" in first.notice
+    assert {event.pid for reply in rest for event in reply.events} == {4, -2}
+
+
 @needs_root
 def test_rules_add_up_and_one_that_shows_all_says_nothing(serve, trace):
     some = [rule("s", events=[f"Kernel:{name}/*"]) for name in ("Thread", "Process")]
@@ -311,9 +338,9 @@ def figure(browser, label):
 
 
 def check_cpu(browser, trace):
-    about = "≈ " * trace.is_estimate
     pids = sorted(trace.cpu_ns, key=trace.percent, reverse=True)
-    assert browser.texts("#cpu .value .muted") == [f"{about}{trace.percent(p):.1f}%" for p in pids]
+    assert browser.texts("#cpu .value .muted") == [f"{trace.percent(p):.1f}%" for p in pids]
+    assert ("≈" in browser.texts("#cpu")[0]) == trace.is_estimate
     assert ("100% is one processor" in browser.texts("#cpu")[0]) == bool(pids)
     busy = trace.busy_percent
     expected = ["–", "cannot be known"] if busy is None else [f"{busy:.1f}%", "of 2 processors"]

@@ -230,16 +230,13 @@ void input_warn(struct input *input, const char *notice)
     console_warn(notice);
 }
 
+static void note_view(void *context, const char *sentence)
+{
+    (void)context;
+    console_note(sentence);
+}
+
 void input_tell_of_views(struct input *input)
 {
-    struct omission view;
-    const char *session;
-    for (size_t i = 0; (session = trace_view_of(input->trace, i, &view)); i++) {
-        if (view.kind != OMISSION_VIEW || !view.omits)
-            continue;
-        struct buffer text = {0};
-        omission_describe_view(&text, session, view.text);
-        console_note(buffer_text(&text));
-        buffer_release(&text);
-    }
+    trace_describe_views(input->trace, note_view, NULL);
 }

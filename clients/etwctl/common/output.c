@@ -10,6 +10,7 @@
 #include "daemon/engine/export/profile.h"
 #include "daemon/engine/files/trace_files.h"
 #include "daemon/engine/recording/recording.h"
+#include "proto/common/base/calendar.h"
 #include "proto/common/os/clock.h"
 #include "proto/common/os/path.h"
 #include "proto/common/os/same_file.h"
@@ -30,6 +31,8 @@ struct output {
     uint64_t duration_ms;
     /* The progress bar to end before any output, because both may go to one terminal; or NULL. */
     struct progress *conflict;
+    const char *name; /* of the file, for a notice in it */
+    bool is_finite;   /* the input has an end, so an interrupt cuts the output short */
     struct profile_loss loss;
     bool has_samples; /* known only for a profile */
 };
@@ -113,6 +116,8 @@ static bool output_open(struct output *output, const struct arguments *arguments
     bool is_in_view = path ? path_kind(path) == PATH_OTHER && !path_is_same_file(path, "/dev/null")
                            : terminal_stream_kind(STANDARD_OUTPUT) != STREAM_FILE;
     output->conflict = is_in_view ? &input->progress : NULL;
+    output->name = path ? path_name(path) : "the recording";
+    output->is_finite = trace_files_of(input->trace) || input->tells_coverage;
     output->events_left = argument_number(arguments, &count_option, UINT64_MAX);
     output->began_ns = clock_now_ns();
     output->duration_ms = argument_number(arguments, &for_option, UINT64_MAX);
@@ -204,6 +209,22 @@ static void warn_about_profile(const struct output *output, struct input *input)
     }
 }
 
+/* The file is closed as usual, so only this shows later that it ends early. */
+static void note_interrupt(struct output *output, const struct input *input)
+{
+    char time[TIME_TEXT_BYTES];
+    int64_t utc_ns = trace_reached_utc_ns(input->trace);
+    calendar_format_ns(utc_ns, time);
+    struct buffer text = {0};
+    buffer_printf(&text, "%s: its writing was interrupted" CUT_NOTICE, output->name);
+    if (utc_ns == INT64_MIN)
+        buffer_append_text(&text, "the start");
+    else
+        buffer_printf(&text, "%.10s %.12sZ on", time, time + 11);
+    output->formatter->format->notice(output->formatter, &output->pending, buffer_text(&text));
+    buffer_release(&text);
+}
+
 /* False only if writing failed. A failure to read fills `reading`. */
 static bool output_copy(struct output *output, struct input *input, struct error *reading,
                         struct error *err)
@@ -235,6 +256,8 @@ static bool output_copy(struct output *output, struct input *input, struct error
             break;
         timeout_ms = result > 0 ? ETWD_NO_WAIT : (int)MIN(ms_left, INTERRUPT_POLL_MS);
     }
+    if (format == &recording_format && output->is_finite && terminal_interrupted())
+        note_interrupt(output, input);
     if (format->is_profile && reading->status == STATUS_OK)
         warn_about_profile(output, input);
     if (format->end)

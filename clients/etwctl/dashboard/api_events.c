@@ -58,11 +58,17 @@ static bool write_span(struct api_stream *stream, struct formatter *json,
     return true;
 }
 
+static void tell_of_view(void *stream, const char *sentence)
+{
+    api_stream_notice(stream, sentence);
+}
+
 static bool copy(struct api_stream *stream, struct error *err)
 {
     uint64_t events_left = UINT64_MAX;
     struct formatter *json = json_format.create(&(struct format_options){0});
     bool ok = json ? api_number(stream->request, "count", &events_left, err) : fail_no_memory(err);
+    trace_describe_views(stream->trace, tell_of_view, stream);
     for (int got = 1; ok && got >= 0 && events_left && clock_now_ns() < stream->stop_ns;) {
         struct event_span span;
         got = trace_read_span(stream->trace, &span, got ? ETWD_NO_WAIT : API_POLL_MS);

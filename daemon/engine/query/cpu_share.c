@@ -98,8 +98,7 @@ static void add_sample(struct cpu_share *share, const struct event *event, const
     if (sample.begun)
         begin_slice(share, sample.begun, key);
     bool counts = sample.source && key && event->tid != IDLE_THREAD &&
-                  time_window_holds(share->tracker.period, share->now_ns) &&
-                  !(share->tracker.is_live && sample.source->has_switches);
+                  time_window_holds(share->tracker.period, share->now_ns);
     struct cpu_tally *tally = counts ? find_tally(share, key, sample.source) : NULL;
     if (tally)
         tally->samples++;

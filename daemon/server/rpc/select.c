@@ -28,7 +28,6 @@ struct addition {
     struct query *query;         /* of SelectQuery, whose input the selection is */
     size_t metrics_groups;
     bool reports_open_window;
-    bool tells_of_view; /* with a notice, since a query's results do not show what is hidden */
     struct enabled_set enabled;
     struct error warning; /* for the subscriber, if it has a status */
 };
@@ -120,7 +119,6 @@ static void parse_query(struct call *call)
     }
     /* For cpu_percent the input has both switches and samples, and either will do. */
     find_groups(addition, query->switches ? query->events : query->input);
-    addition->tells_of_view = true;
 }
 
 /* ---- On the control thread ---- */
@@ -206,6 +204,7 @@ static bool extend_selection(struct stream *stream, struct call *call)
     return true;
 }
 
+/* With a notice, for a query, and for a call that gets no SubscribeReply. */
 static void tell_of_view(const struct stream *stream)
 {
     struct buffer rules = {0}, notice = {0};
@@ -232,7 +231,7 @@ static void apply(struct call *call)
     }
     if (addition->warning.status)
         subscription_warn(stream->subscription, addition->warning.message);
-    if (addition->tells_of_view && stream->view)
+    if (stream->view && (addition->query || call->method->is_streaming))
         tell_of_view(stream);
     stream_select(stream, call);
 }

@@ -7,7 +7,14 @@ import { Dotnet } from "../report/dotnet";
 import { Drivers } from "../report/drivers";
 import { FlameGraph } from "../report/flame";
 import { Functions } from "../report/functions";
-import { CpuByProcess, Files, MachineChooser, Scope, Totals } from "../report/overview";
+import {
+  CpuByProcess,
+  Files,
+  MachineChooser,
+  machineName,
+  Scope,
+  Totals,
+} from "../report/overview";
 import { ProcessTree } from "../report/processes";
 import "../report/report.css";
 import { Connections, Counts, SlowIo } from "../report/tables";
@@ -54,10 +61,11 @@ function Sections({ whole, machine }: { whole: WholeReport; machine: Machine }):
 
 function Page(report: WholeReport): JSX.Element {
   const [chosen, choose] = useState(0);
+  const machine = report.machines[chosen] as Machine;
   return (
     <>
       <header class="top">
-        <h1>{titleOf(report)}</h1>
+        <h1>{report.machines.length > 1 ? machineName(machine) : titleOf(report)}</h1>
         <nav aria-label="Sections">
           {SECTIONS.map(([id, name]) => (
             <a href={`#${id}`}>{name}</a>
@@ -74,7 +82,7 @@ function Page(report: WholeReport): JSX.Element {
             <MachineChooser {...report} chosen={chosen} choose={choose} />
           </>
         )}
-        <Sections key={chosen} whole={report} machine={report.machines[chosen] as Machine} />
+        <Sections key={chosen} whole={report} machine={machine} />
       </main>
     </>
   );

@@ -28,7 +28,11 @@ export function OwnerName({ owner }: { owner: Owner }): JSX.Element {
   return (
     <>
       <bdi>{owner.process}</bdi> <span class="muted">{owner.pid}</span>
-      {namesFiles && owner.file && <span class="tag file">{owner.file}</span>}
+      {namesFiles && owner.file && (
+        <span class="tag file" title={owner.file}>
+          {owner.file}
+        </span>
+      )}
     </>
   );
 }

@@ -43,7 +43,7 @@ export function Files({ files }: WholeReport): JSX.Element {
   );
 }
 
-const machineName = ({ host, traces, has_more_traces }: Machine): string =>
+export const machineName = ({ host, traces, has_more_traces }: Machine): string =>
   host ?? `${traces.join(", ")}${has_more_traces ? " and more" : ""}`;
 
 interface ChooserProps extends WholeReport {
@@ -55,7 +55,10 @@ export function MachineChooser(props: ChooserProps): JSX.Element {
   const { machines, has_more_machines, chosen, choose } = props;
   const how = has_more_machines ? `more than ${machines.length}` : machines.length;
   return (
-    <Card title="Machines" note={`The files are of ${how}. All below is of the chosen one.`}>
+    <Card
+      title="Machines"
+      note={`The files are from ${how} machines. Choose the one to report on.`}
+    >
       <div class="machines padded" role="radiogroup" aria-label="Machine">
         {machines.map((one, index) => (
           <label>
@@ -127,7 +130,7 @@ function bar(cpu: Cpu, usage: Usage, namesFiles: boolean): Bar {
     detail: [pid, namesFiles && file && `in ${file}`].filter(Boolean).join(" "),
     value: hasTimes ? Number(ns ?? 0) : samples,
     text: ns ? about + duration(ns) : plural(samples, "sample"),
-    share: cpu_percent === undefined ? undefined : about + percent(cpu_percent / 100),
+    share: cpu_percent === undefined ? undefined : percent(cpu_percent / 100),
   };
 }
 
