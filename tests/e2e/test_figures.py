@@ -8,7 +8,7 @@ from support import etl_events as ev
 from support import figures
 from support.etl import EVENTS_LOST, Trace
 from support.figures import CASES, DAY, EDITOR, GAME, GAMING, MS, scheduled
-from support.harness import etwctl
+from support.harness import etwctl, wait_for
 from support.paths import ETWCTL
 from support.recording import blocks
 from support.stats import hog, machine, note, stats
@@ -112,6 +112,23 @@ def test_a_cut_recording_takes_nothing_from_the_trace_beside_it(folder):
         got = percents(*whole.paths, folder / "other.etwd")
         assert got["whole.etl", GAME] == pytest.approx(whole.traces[0].percent(GAME))
         assert got["other.etl", GAME] == pytest.approx(70, abs=2)
+
+
+def test_the_time_of_a_rotated_file_that_is_left_out_is_in_no_period(serve, folder):
+    replay = {"file": str(scheduled(length_ms=300).write(folder / "t.etl")), "repeat": "forever"}
+    output = {"folder": "out", "rotate": {"every": "300ms"}}
+    daemon = serve(
+        {
+            "sessions": {
+                "s": {"replay": replay | {"speed": 1}, "latency": "5ms", "outputs": [output]}
+            }
+        }
+    )
+    wait_for(lambda: len(list(folder.glob("out/*.etwd"))) >= 3, "three files")
+    daemon.stop()
+    first, _, third, *_ = sorted(folder.glob("out/*.etwd"))
+    rows = [row for row in report(first, third)["cpu"]["rows"] if row["pid"] == GAME]
+    assert rows[0]["cpu_percent"] == pytest.approx(70, abs=3)
 
 
 def test_stats_says_when_it_averages_separate_traces(folder):

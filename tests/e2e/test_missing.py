@@ -98,6 +98,19 @@ def test_an_earlier_releases_file_claims_nothing(folder):
     assert texts(folder / "new.etwd", kind="unknown")[0].endswith(f"version-1.etwd, which {said}")
 
 
+def test_the_marks_of_a_stored_file_stay_readable():
+    path = ROOT / "tests/data/version-2-filtered.etwd"
+    got = missing(path)
+    kinds = ["gaps", "filtered", "filtered", "switches"]
+    assert [item["kind"] for item in got["items"]] == kinds
+    assert got["items"][1]["text"].endswith("only the events until 2026-03-01 09:30:00.015Z")
+    assert got["items"][2]["text"].endswith(
+        "from part.etwd, which was filtered, and has only the events that match Thread/* "
+        "where pid == 100"
+    )
+    assert [(gap["file"], gap["events"]) for gap in got["gaps"]["rows"]] == [("t.etl", 3)]
+
+
 def test_what_the_daemon_writes_or_sends_says_so_too(serve, trace, folder):
     output = {"folder": "out", "events": ["Thread/*"], "where": "pid == 100"}
     kept = {"replay": {"file": str(trace), "speed": "max"}, "history": "8MiB", "outputs": [output]}

@@ -118,6 +118,12 @@ def test_a_real_traces_figures_equal_those_of_dump(corpus, name):
 
     cpu = got["cpu"]
     assert cpu["source"] == ("switches" if want.cpu else "samples")
+    # Processors that stay idle to the end count until then: 2 ms after the last switch.
+    end = max((since for _, since in want.running.values()), default=0)
+    last = [(pid, end - since) for pid, since in want.running.values() if end - since >= 10**8]
+    assert {pid for pid, _ in last} <= {0}
+    assert cpu["idle_ns"] - want.cpu[0] == pytest.approx(sum(ns for _, ns in last), abs=8 * 3e6)
+    want.cpu[0] = cpu["idle_ns"]
     for key, idle, sums in (
         ("cpu_ns", "idle_ns", want.cpu),
         ("samples", "idle_samples", want.samples),

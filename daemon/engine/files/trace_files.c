@@ -148,14 +148,15 @@ static int compare_recordings(const void *left, const void *right)
     return strcmp(a->facts.path, b->facts.path);
 }
 
-/* The files of one series share a source, which keeps their exact order. */
+/* Consecutive files of one series share a source, which keeps their exact order. The time of a file
+ * that is left out is then no source's. */
 static bool add_recording_sources(struct opened *opened, struct error *err)
 {
     struct recording_outline *all = opened->recordings;
     qsort(all, opened->recording_count, sizeof *all, compare_recordings);
     for (size_t first = 0, end = 1; first < opened->recording_count; first = end++) {
         while (end < opened->recording_count && all[end].series &&
-               all[end].series == all[first].series && all[end].part != all[end - 1].part)
+               all[end].series == all[first].series && all[end].part == all[end - 1].part + 1)
             end++;
         if (!add_file_source(opened, recording_source_create(
                                          all + first, end - first, opened->files.source_count,
