@@ -69,7 +69,7 @@ class Expected:
     def __init__(self, path):
         self.counts, self.cpu, self.samples, self.traffic = (Counter() for _ in range(4))
         self.flames = {"modules": Counter(), "addresses": Counter()}
-        self.running, self.disk, self.parents = {}, [], {}
+        self.running, self.disk, self.parents, self.sampled = {}, [], {}, {}
         command = [ETWCTL, "dump", "--format", "json", path]
         with subprocess.Popen(command, stdout=subprocess.PIPE, encoding="utf-8") as dump:
             for line in dump.stdout:
@@ -88,6 +88,11 @@ class Expected:
             self.running[event["cpu"]] = (pid, now)
         elif name == "PerfInfo/SampledProfile":
             self.samples[pid] += 1
+            if self.running and event["cpu"] not in self.running:
+                tids = self.sampled.setdefault(event["cpu"], [])
+                tids.append(event["tid"])
+                if tids[-8:] == 8 * [event["tid"]]:
+                    self.running[event["cpu"]] = (pid, nanoseconds(event["time"]))
             if pid != 0:
                 self.add_stack(event)
         elif "HighResResponseTime" in fields:
