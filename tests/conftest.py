@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from support.browser import open_browser
 from support.harness import Daemon
 from support.paths import CORPUS
 
@@ -32,3 +33,17 @@ def serve(folder):
     """Starts a daemon in `folder` from YAML text or a dict, and stops it after the test."""
     with contextlib.ExitStack() as stack:
         yield lambda config: stack.enter_context(Daemon(folder, config))
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    with open_browser() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(chromium):
+    yield chromium
+    errors = chromium.errors()
+    chromium.open("about:blank")
+    assert errors == []

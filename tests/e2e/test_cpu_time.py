@@ -27,7 +27,7 @@ def whole(request, folder):
 def ask_all(path, folder):
     report = json.loads(etwctl("report", path, "--format", "json").stdout)["cpu"]
     with dashboard(path) as site:
-        page = site.steps(site.post("watch", view="cpu"))[-1]["cpu"]
+        page = {**site.cpu(), **site.poll()}
     scheduling = ("--event", "Thread/*", "--event", "Process/*")  # the rest is slow to parse here
     etwctl("dump", path, *scheduling, "-o", folder / "out.pftrace")
     return report, page, Export(folder / "out.pftrace")
@@ -43,15 +43,14 @@ def by_pid(rows, key):
 def check_agreement(path, folder, has_gap=False):
     """Returns the time of each pid. Perfetto also draws the slices that are in a gap."""
     report, page, export = ask_all(path, folder)
-    assert report["switches_are_reliable"] and page["switches_are_reliable"]
+    assert report["switches_are_reliable"] and "timeline" in page
     assert not any(UNKNOWN in str(track) for track in export.tracks.values())
     expected = by_pid(report["rows"], "cpu_ns")
     assert len(expected) >= 4 and (
         export.cpu_ns > expected if has_gap else export.cpu_ns == expected
     )
-    charted = by_pid(page["chart"]["processes"], "total")  # which are only the busiest
-    assert len(charted) >= 4 and charted == {pid: expected[pid] for pid in charted}
-    assert sum(page["chart"]["all"]) == sum(expected.values())
+    assert by_pid(page["processes"]["rows"], "cpu_ns") == expected
+    assert sum(map(sum, [*page["chart"]["processes"], page["chart"]["others"]])) == expected.total()
     return expected
 
 
@@ -91,7 +90,7 @@ def test_a_filter_that_drops_switches(whole, folder, where):
     report, page, export = ask_all(folder / "some.etwd", folder)
     assert not report["switches_are_reliable"] and report["source"] != "switches"
     assert not any(row.get("cpu_ns") for row in report["rows"])
-    assert not page["switches_are_reliable"]
+    assert "timeline" not in page and UNKNOWN in str(page["missing"])
     assert any(UNKNOWN in str(track) for track in export.tracks.values())
     assert UNKNOWN in etwctl("report", folder / "some.etwd").stdout
 
@@ -110,7 +109,7 @@ def test_a_whole_trace_does_not_cover_for_a_filtered_one(folder):
     etwctl("dump", folder / "a.etwd", other.write(folder / "b.etl"), "-o", folder / "both.etwd")
     report, page, export = ask_all(folder / "both.etwd", folder)
     assert report["unmatched_switches"] * 100 < report["switches"]
-    assert not report["switches_are_reliable"] and not page["switches_are_reliable"]
+    assert not report["switches_are_reliable"] and UNKNOWN in str(page["missing"])
     assert any(UNKNOWN in str(track) for track in export.tracks.values())
 
 
@@ -129,7 +128,7 @@ def test_a_slice_across_a_lost_buffer_is_charged_to_nobody(folder):
     report, page, export = ask_all(folder / "t.etl", folder)
     (row,) = report["rows"]
     assert row["cpu_ns"] == 500 * 100  # the gap lasts until the next buffer's end
-    assert page["chart"]["processes"][0]["total"] == row["cpu_ns"]
+    assert page["processes"]["rows"][0]["cpu_ns"] == row["cpu_ns"]
     assert 540 * 100 < export.cpu_ns[100] <= 550 * 100
 
 

@@ -17,10 +17,11 @@ from support.users import User, needs_root, on_demand, rule
 
 pytestmark = pytest.mark.threads
 
-GETS = ["/", "/metrics", "/api/status", "/api/whoami", "/api/providers"]
+GETS = ["/", "/metrics", "/api/status", "/api/whoami", "/api/providers", "/api/sources"]
 GETS += ["/api/v1/sessions", "/api/v1/openapi.json"]
 STREAMS = ["/api/v1/events", "/api/v1/stats", "/api/v1/firings", "/api/v1/snapshot"]
-POSTS = [f"/api/{name}" for name in ("start", "stop", "trigger", "watch", "step", "close")]
+STREAMS += [f"/api/{view}" for view in ("overview", "rows", "slowest", "cpu", "flame", "names")]
+POSTS = [f"/api/{name}" for name in ("start", "stop", "trigger", "source")]
 
 
 @pytest.fixture
@@ -134,119 +135,6 @@ def test_only_a_client_with_the_token_keeps_its_connection(site):
         assert re.findall(rb"HTTP/1.1 (\d+)", replies.read()) == [b"200", b"200", b"401"]
 
 
-def test_views_are_limited_and_closing_one_ends_its_subscription(site, daemon):
-    watches = [site.post("watch", session="secret") for _ in range(32)]
-    daemon.wait_subscribers("secret", 32)
-    assert site.request("POST", "/api/watch?session=secret").status == 429
-    site.post("close", watch=watches[0])
-    daemon.wait_subscribers("secret", 31)
-    assert b"was closed" in site.request("POST", f"/api/step?watch={watches[0]}").body
-
-
-def test_a_slow_tab_delays_nobody_and_accounts_for_its_own_loss(serve, folder):
-    trace = notes(*({"text": f"{n}".ljust(20_000, "x")} for n in range(100)))
-    replay = {"file": str(trace.write(folder / "t.etl")), "repeat": "forever"}
-    replay["speed"] = 0.2 if SANITIZED else 1  # the daemon itself must keep up
-    daemon = serve({"sessions": {"s": {"replay": replay, "start": "manual"}}})
-    with dashboard(daemon=daemon) as site:
-        slow, quick = (
-            site.post("watch", session="s"),
-            site.post("watch", session="s", where='fields.text startswith "7x"'),
-        )
-        site.post("start", session="s")
-
-        def slow_one_drops():
-            step = site.step(quick)
-            return step["events"] and any(s["dropped"] for s in daemon.session("s")["subscribers"])
-
-        wait_for(slow_one_drops, "the slow tab's queue to fill")
-        site.post("stop", session="s")
-        assert site.steps(quick)[-1]["gaps"] == 0
-        rows = [row for step in site.steps(slow) for row in step["rows"]]
-    gaps = [row["gap"] for row in rows if "gap" in row]
-    assert gaps and {gap["stage"] for gap in gaps} == {"subscriber"}
-    accounted = sum(row["gap"]["events"] if "gap" in row else row.get("skipped", 1) for row in rows)
-    assert accounted == daemon.session("s")["events"]
-
-
-def test_it_stops_at_once_while_requests_are_being_answered(daemon):
-    with contextlib.ExitStack() as stack, dashboard(daemon=daemon) as site:
-        for watch in [site.post("watch", session="secret") for _ in range(4)]:
-            path = f"/api/step?watch={watch}&read=true&token={site.token}"
-            request = f"POST {path} HTTP/1.1\r\nHost: localhost\r\n\r\n"
-            stack.enter_context(connect(site)).sendall(request.encode())
-        assert site.request("GET", "/").status == 200
-
-
-def test_a_file_is_listed_whole_and_in_order(folder):
-    file = write_sample(folder / "t.etl", 0.2)
-    with dashboard(file) as site:
-        for pattern in ("*", "DiskIo/*"):
-            steps = site.steps(site.post("watch", event=pattern))
-            assert [row for step in steps for row in step["rows"]] == dump(file, "--event", pattern)
-        assert site.request("GET", "/metrics").status == 404
-
-
-def cpu_of(file, **window):
-    with dashboard(file) as site:
-        return site.steps(site.post("watch", view="cpu"), **window)[-1]["cpu"]
-
-
-def totals(cpu):
-    return [(row["process"], row["total"]) for row in cpu["chart"]["processes"]]
-
-
-def test_cpu_time_and_the_timeline_follow_the_switches(folder):
-    file = two_programs().write(folder / "t.etl")
-    cpu, ms = cpu_of(file, columns=100), 10**6
-    assert totals(cpu) == [("game.exe", 80 * ms), ("editor.exe", 20 * ms)]
-    assert cpu["chart"]["processes"][1]["buckets"] == [0] * 30 + [ms] * 20 + [0] * 51
-    assert [(t["tid"], t["name"]) for t in cpu["timeline"]["threads"]] == [
-        (104, "Render"),
-        (204, ""),
-    ]
-    assert cpu["timeline"]["tracks"] == [
-        [[0, 30 * ms, 0, 30 * ms, 1], [30 * ms, 50 * ms, 1, 20 * ms, 1]],
-        [[50 * ms, 100 * ms, 0, 50 * ms, 1]],
-    ]
-    assert cpu_of(file, columns=1)["timeline"]["tracks"][0] == [[0, 50 * ms, 0, 50 * ms, 2]]
-    zoomed = cpu_of(file, columns=100, until_ns=45 * ms, span_ns=10 * ms)["timeline"]
-    assert zoomed["tracks"] == [[[30 * ms, 50 * ms, 0, 20 * ms, 1]], []]
-
-
-def test_time_after_a_missed_switch_is_charged_to_nobody(folder):
-    trace = two_programs().add(201 * MS, events.cswitch(0, 204), cpu=0)
-    trace.add(901 * MS, events.cswitch(104, 0), cpu=0)
-    assert totals(cpu_of(trace.write(folder / "t.etl")))[1] == ("editor.exe", 20 * 10**6)
-
-
-def test_without_switches_samples_are_charted(folder):
-    trace = Trace().add(1, events.process_start(100, "game.exe"), events.thread_start(100, 104))
-    for number, tid in enumerate([104, 0, 104, 104], 1):
-        trace.add(number * 300 * MS, events.sample(tid, 0x1000))
-    cpu = cpu_of(trace.write(folder / "t.etl"))
-    assert totals(cpu) == [("game.exe", 3)] and "timeline" not in cpu
-
-
-def test_a_session_is_charted_for_its_last_minute(serve, folder):
-    trace = two_programs().add(201 * MS, events.cswitch(0, 204), cpu=0)
-    trace.add(500_001 * MS, events.cswitch(204, 0), cpu=0)
-    daemon = serve({"sessions": {"s": on_demand(trace.write(folder / "t.etl"))}})
-    with dashboard(daemon=daemon) as site:
-        cpu = site.steps(site.post("watch", view="cpu", session="s"))[-1]["cpu"]
-    [(name, total)] = totals(cpu)
-    assert name == "editor.exe" and total == pytest.approx(61e9, abs=1e9)
-
-
-@pytest.mark.release_only
-def test_a_long_timeline_forgets_its_start_and_its_answer_stays_small(folder):
-    write_large(folder / "t.etl", 200 << 20, processors=1)
-    cpu = cpu_of(folder / "t.etl", columns=500)
-    [track], timeline = cpu["timeline"]["tracks"], cpu["timeline"]
-    assert 0 < timeline["first_ns"] < timeline["last_ns"] and 400 < len(track) < 600
-    assert totals(cpu)[0][1] == pytest.approx(timeline["last_ns"] / 2, rel=0.001)
-
-
 def test_a_snapshot_is_a_recording_of_the_history(site, daemon, folder):
     site.post("start", session="secret")
     wait_for(lambda: daemon.session("secret")["events"] > 10, "events")
@@ -263,11 +151,10 @@ def test_it_has_its_users_rights_and_no_more(serve, folder):
         for path in GETS:
             assert b"secret" not in site.request("GET", path).body
         assert b"etwd_session_events_total{" not in site.request("GET", "/metrics").body
-        assert site.request("POST", "/api/watch?session=secret").status == 404
+        assert site.read("session:secret")["failure"]["status"] == "NOT_FOUND"
         for route in ("start", "stop", "trigger"):
             assert site.request("POST", f"/api/{route}?session=open").status == 403
-        cpu = site.steps(site.post("watch", view="cpu", session="open"))[-1]["cpu"]
-        assert totals(cpu)[0] == ("game.exe", 80 * 10**6)
+        assert site.cpu("session:open")["processes"]["rows"][0]["cpu_ns"] == 80 * 10**6
 
 
 @pytest.fixture
@@ -283,14 +170,12 @@ def metrics(serve, folder):
     }
     daemon = serve({"sessions": {"s": session}})
     with dashboard(daemon=daemon) as site:
-        watch = site.post("watch", session="s")
-        site.post("start", session="s")
-        assert site.steps(watch)[-1]["events"] == len(dump(file)) == 5
-        site.post("close", watch=watch)
+        with site.api("events", {"session": "s"}) as stream:
+            site.post("start", session="s")
+            assert stream.read().count(b'{"time"') == len(dump(file)) == 5
         daemon.wait_subscribers("s", 0)
-        for _ in range(2):
-            site.post("watch", session="s")
-        yield site.request("GET", "/metrics").body.decode()
+        with site.api("events", {"session": "s"}), site.api("events", {"session": "s"}):
+            yield site.request("GET", "/metrics").body.decode()
         daemon.kill()
         assert site.request("GET", "/metrics").body.endswith(b"\netwd_up 0\n")
 

@@ -2,7 +2,6 @@
 
 import pytest
 from support import etl_events as events
-from support.browser import open_browser
 from support.dashboard import MS, dashboard, notes, two_programs
 from support.etl import Trace
 from support.harness import dump, wait_for
@@ -16,32 +15,15 @@ ENTER, END, DOWN, ESCAPE = "\ue007", "\ue010", "\ue015", "\ue00c"
 MARKUP = "</script><img src=x onerror=alert(1)><b>bold</b>"
 
 
-@pytest.fixture(scope="module")
-def chromium():
-    with open_browser() as browser:
-        yield browser
-
-
-@pytest.fixture
-def page(chromium):
-    yield chromium
-    assert chromium.errors() == []
-
-
 @pytest.fixture
 def looping(folder):
     trace = notes(*[{"side": "left", "key": "hunter2"}, {"side": "right", "key": "hunter2"}] * 50)
     return {"replay": {"file": str(trace.write(folder / "t.etl")), "repeat": "forever"}}
 
 
-def press(page, text):
-    path = f"//*[self::button or self::a][.='{text}' or @aria-label='{text}']"
-    wait_for(lambda: page.driver.find_elements("xpath", path), text)[0].send_keys(ENTER)
-
-
 def wait_rows_all_have(page, text):
     def all_have():
-        rows = [row for row in page.texts(ROWS) if "too fast to list" not in row]
+        rows = page.texts(ROWS)
         return len(rows) > 10 and all(text in row for row in rows)
 
     wait_for(all_have, f"only rows with {text}")
@@ -51,24 +33,22 @@ def test_it_shows_a_live_session_and_filters_and_pauses_it(page, serve, looping)
     daemon = serve({"sessions": {"game": looping}})
     with dashboard(daemon=daemon) as site:
         page.open(site.url)
-        press(page, "Events of game")
+        page.press("Events of game")
         page.wait_text("side=left", ROWS)
-        page.find("[name=where]").send_keys('fields.side == "right"', ENTER)
+        page.find("[name=filter]").send_keys('fields.side == "right"', ENTER)
         wait_rows_all_have(page, "side=right")
         daemon.wait_subscribers("game", 1)
 
-        press(page, "Pause")
+        page.press("Pause")
         page.wait_text("paused")
-        rows, note = page.texts(ROWS), page.texts(".split header")
-        wait_for(lambda: page.texts(".split header") != note, "the count to go on")
-        assert page.texts(ROWS)[-1] == rows[-1]
-        press(page, "Resume")
-        wait_for(lambda: page.texts(ROWS)[-1] != rows[-1], "new rows")
+        rows, count = page.texts(ROWS), page.texts(".caption strong")
+        wait_for(lambda: page.texts(".caption strong") != count, "the count to go on")
+        assert page.texts(ROWS)[0] == rows[0]
+        page.press("Follow")
+        wait_for(lambda: page.texts(ROWS)[0] != rows[0], "new rows")
 
-        page.find("[name=where]").send_keys(" and (", ENTER)
+        page.find("[name=filter]").send_keys(" and (", ENTER)
         page.wait_text("filter, column", "[role=alert]")
-        press(page, "Sessions")
-        daemon.wait_subscribers("game", 0)
 
 
 def test_it_starts_snapshots_and_stops_a_session(page, serve, looping, folder):
@@ -78,32 +58,17 @@ def test_it_starts_snapshots_and_stops_a_session(page, serve, looping, folder):
     with dashboard(daemon=daemon) as site:
         page.open(f"{site.url}#screen=events")
         page.wait_text("not running")
-        press(page, "Sessions")
-        press(page, "Start game")
+        page.press("Sessions")
+        page.press("Start game")
         page.wait_text("running", ".badge")
         wait_for(lambda: daemon.session("game")["events"] > 10, "events")
-        press(page, "Snapshot game")
+        page.press("Snapshot game")
         [file] = wait_for(lambda: [f for f in folder.glob("game-*.etwd") if f.stat().st_size])
         assert dump(file, "--event", "Note")[0]["fields"]["side"] == "left"
         wait_for(lambda: not page.texts("[aria-busy=true]"), "the buttons")
-        press(page, "Stop game")
+        page.press("Stop game")
         page.wait_text("stopped", ".badge")
         assert daemon.session("game")["state"] == "stopped"
-
-
-def test_it_survives_a_restart_of_the_daemon_and_says_when_the_server_ends(page, serve, looping):
-    daemon = serve({"sessions": {"game": looping}})
-    with dashboard(daemon=daemon) as site:
-        page.open(f"{site.url}#screen=events")
-        page.wait_text("side=left", ROWS)
-        daemon.kill()
-        page.wait_text("Disconnected from the daemon", "[role=alert]")
-        notes(*[{"side": "new"}] * 50).write(looping["replay"]["file"])
-        daemon.start()
-        page.wait_text("side=new", ROWS)
-        page.wait_text("This view has 1 gap")
-        wait_for(lambda: not page.texts("[role=alert]"), "the alert to go")
-    page.wait_text("etwctl dashboard has ended", "[role=alert]")
 
 
 @needs_root
@@ -116,13 +81,14 @@ def test_a_restricted_user_sees_only_what_is_granted(page, serve, looping):
         page.open(site.url)
         page.wait_text("running", ".badge")
         assert not page.texts("td button")
-        press(page, "Events of game")
+        page.press("Events of game")
         wait_rows_all_have(page, "side=left")
         page.find(".events").send_keys(END)
         page.wait_text("left", ".detail")
         assert not any(word in page.driver.page_source for word in ("secret", "hunter2"))
-        press(page, "CPU")
-        page.wait_text("Kernel:Thread/CSwitch", "[role=alert]")
+        for screen in "CPU", "Flame graph", "Events":
+            page.press(screen)
+            page.wait_text("Hidden", ".missing")
     with dashboard(user=User(daemon, BOB)) as site:
         page.open(site.url)
         page.wait_text("No session is granted to you")
@@ -136,14 +102,15 @@ def test_markup_stays_text_and_large_numbers_stay_exact(page, folder):
     (folder / "<").mkdir()
     with dashboard(trace.write(folder / "<" / "script><b>.etl")) as site:
         page.open(site.url)
-        page.wait_text(MARKUP, ".bars")
-        page.wait_text(MARKUP, ".u-legend")
-        press(page, "Files")
+        page.wait_text(MARKUP, ".ranking")
+        page.wait_text(MARKUP, ".legend")
+        page.press("Files")
         page.wait_text("</script><b>.etl", "td")
-        press(page, "Events")
+        page.press("Events")
         page.find(".events").send_keys(END)
-        page.wait_text(MARKUP, ".detail dt")
-        assert page.texts(".detail dd")[:3] == [MARKUP, "9223372036854775807", '"9007199254740993"']
+        page.wait_text(MARKUP, ".detail .name")
+        values = page.texts(".detail .value")
+        assert values[:3] == [MARKUP, "9223372036854775807", '"9007199254740993"']
         assert not page.texts("img, b")
 
 
@@ -152,20 +119,22 @@ def test_the_timeline_and_a_stack_by_keyboard_in_both_themes(page, folder):
     trace.add(200 * MS + 1, events.stack(200 * MS, 100, 104, [0x1234, 0x5678]))
     with dashboard(trace.write(folder / "t.etl")) as site:
         page.open(site.url)
-        page.wait_text("100 ms of 100 ms")
-        assert page.texts(".bars .value") == ["80 ms80.0%", "20 ms20.0%"]
+        page.wait_text("200 ms; 100% is one processor")
+        assert page.texts(".processes .amount") == ["80 ms", "20 ms"]
+        page.open(f"{site.url}#from=2026-03-01T09:30:00Z&until=2026-03-01T09:30:00.08Z")
         canvas = page.find(".timeline canvas")
         canvas.send_keys("+")
-        page.wait_text("50 ms of 100 ms")
+        page.wait_text("40 ms; 100% is one processor")
         canvas.send_keys(DOWN)
         page.wait_text("CPU 0: editor.exe 200, thread 204, ran for 20 ms")
 
         light = page.find("body").value_of_css_property("background-color")
-        press(page, "Use the dark theme")
+        page.press("Use the dark theme")
         assert page.find("body").value_of_css_property("background-color") != light
 
-        press(page, "Events")
-        page.find("[name=event]").send_keys("PerfInfo/*", ENTER)
+        canvas.send_keys("0")
+        page.press("Events")
+        page.find("[name=filter]").send_keys('event startswith "PerfInfo"', ENTER)
         wait_for(lambda: len(page.texts(ROWS)) == 1, "the sample alone")
         page.find(".events").send_keys(DOWN)
         wait_for(lambda: page.texts(".frames li") == ["0x1234", "0x5678"], "the stack")
@@ -182,9 +151,9 @@ def test_a_provider_is_found_and_copied_as_yaml(page, serve, looping, folder):
     )
     with dashboard(daemon=daemon) as site:
         page.open(f"{site.url}#screen=providers")
-        press(page, "Studio-Assets")
+        page.press("Studio-Assets")
         page.wait_text("Load/Start", "td")
-        press(page, "Copy as YAML")
+        page.press("Copy as YAML")
         page.wait_text("Copied")
         copied = page.driver.execute_script("return navigator.clipboard.readText()")
     assert "guid: 5ca1ab1e-0000-4000-8000-00000000a55e" in copied

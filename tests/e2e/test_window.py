@@ -95,13 +95,12 @@ def test_cpu_time_is_cut_at_the_edges(trace, start, end, expected, idle):
     assert (cpu_ms(report), report["cpu"]["idle_ns"]) == (expected, idle * NS)
     assert report["span_ns"] == (end - start) * NS * bool(expected)
     with dashboard(trace, *window) as site:
-        page = site.steps(site.post("watch", view="cpu"), columns=100)[-1]["cpu"]
-        listed = site.steps(site.post("watch", view="events"))[-1]["events"]
-    assert {row["process"]: row["total"] / NS for row in page["chart"]["processes"]} == expected
-    assert listed == report["events"]
+        page, listed = site.cpu(), site.listed()
+    assert cpu_ms({"cpu": page.get("processes", {"rows": []})}) == expected
+    assert len(listed) == report["events"]
     if start == 30:
-        assert page["origin"] == "2026-03-01T09:30:00.030000000Z"
-        assert page["timeline"]["threads"][0]["name"] == "Render"
+        assert page["from"] == "2026-03-01T09:30:00.030000000Z"
+        assert page["timeline"]["threads"][0]["thread"] == "Render"
 
 
 def test_a_report_knows_the_processes_that_lived_in_its_window(trace):

@@ -54,6 +54,24 @@ class Browser:
     def find(self, selector):
         return wait_for(lambda: self.driver.find_elements("css selector", selector), selector)[0]
 
+    def press(self, text):
+        """Presses Enter on the button or link with that text or label."""
+        script = """return [...document.querySelectorAll("button, a")]
+            .find(e => [e.textContent, e.ariaLabel].includes(arguments[0]))"""
+        wait_for(lambda: self.driver.execute_script(script, text), text).send_keys("\ue007")
+
+    def run(self, script):
+        return self.driver.execute_script(script)
+
+    def download_to(self, folder):
+        behaviour = {"behavior": "allow", "downloadPath": str(folder)}
+        self.driver.execute_cdp_cmd("Browser.setDownloadBehavior", behaviour)
+
+    def clipboard(self):
+        permissions = ["clipboardReadWrite", "clipboardSanitizedWrite"]
+        self.driver.execute_cdp_cmd("Browser.grantPermissions", {"permissions": permissions})
+        return self.run("return navigator.clipboard.readText()")
+
     def errors(self):
         """The exceptions, and the refusals by the page's policy, since the last call."""
         entries = self.driver.get_log("browser")

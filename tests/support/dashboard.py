@@ -5,11 +5,11 @@ import http.client
 import json
 import re
 import subprocess
-from urllib.parse import parse_qs, urlencode, urlsplit
+from urllib.parse import parse_qs, urlencode, urljoin, urlsplit
 
 from support import etl_events as events
 from support.etl import Trace
-from support.harness import PATIENCE_S, json_lines
+from support.harness import PATIENCE_S, json_lines, wait_for
 from support.paths import ETWCTL
 
 MS = 10_000  # ticks
@@ -51,10 +51,10 @@ class Site:
 
     @contextlib.contextmanager
     def api(self, route, query=None, headers=None):
-        """The response of /api/v1/ROUTE, still unread. A list in `query` repeats its name."""
+        """The response of /api/v1/ROUTE, or of a path, still unread. A list in `query` repeats its name."""
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE_S)
         with contextlib.closing(connection):
-            path = f"/api/v1/{route}?{urlencode(query or {}, doseq=True)}"
+            path = f"{urljoin('/api/v1/', route)}?{urlencode(query or {}, doseq=True)}"
             connection.request("GET", path, headers={**self.bearer, **(headers or {})})
             with connection.getresponse() as response:
                 yield response
@@ -70,16 +70,34 @@ class Site:
         assert response.status == 200, response.body
         return json.loads(response.body)
 
-    def step(self, watch, **query):
-        return self.post("step", **{"watch": watch, "read": "true", **query})
+    def poll(self, source="machine:1", **query):
+        """The source's state. As for a page, this keeps a session subscribed for a few seconds."""
+        return self.post("source", source=source, **query)["answer"]
 
-    def steps(self, watch, **query):
-        """Every step until the stream ends."""
-        steps = [self.step(watch, **query)]
-        while not steps[-1]["has_ended"]:
-            steps.append(self.step(watch, **query))
-        assert steps[-1]["failure"] is None
-        return steps
+    def read(self, source="machine:1"):
+        """The state of a source that has been read to its end."""
+        return wait_for(lambda: not (state := self.poll(source))["is_reading"] and state, source)
+
+    def view(self, route, source="machine:1", **query):
+        """The answer, with the `rows` that came before it."""
+        query = urlencode({"source": source, **query}, doseq=True)
+        response = self.request("GET", f"/api/{route}?{query}")
+        assert response.status == 200, response.body
+        *records, last = json_lines(response.body.decode())
+        return {**last["answer"], "rows": [record for record in records if "row" in record]}
+
+    def listed(self, source="machine:1", *, back=False, count=1000, **query):
+        """Every event and gap of the list, read a page at a time."""
+        records, page = [], {"next": "", "is_last": False}
+        while not page["is_last"]:
+            direction = "true" if back else "false"
+            page = self.view("rows", source, row=page["next"], back=direction, count=count, **query)
+            records += [row["record"] for row in page["rows"]]
+        return records
+
+    def cpu(self, source="machine:1", **query):
+        self.read(source)
+        return self.view("cpu", source, **query)
 
 
 def read_to_the_end(response):

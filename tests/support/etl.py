@@ -225,13 +225,17 @@ class Trace:
 
     def buffers(self) -> list[bytes]:
         """The header's buffer, then the others in the order in which they filled."""
-        filled = [buffer for cpu in self._added for buffer in self._fill(cpu)]
-        filled.sort(key=lambda buffer: buffer[:2])
+        filled = self.filled()
         end_ticks = filled[-1][0] if filled else self.start_ticks
         return [self.header_buffer(1 + len(filled), end_ticks)] + [
             self.buffer(records, cpu=cpu, ticks=ticks, sequence=sequence, flags=flags)
             for sequence, (ticks, cpu, flags, records) in enumerate(filled, 1)
         ]
+
+    def filled(self) -> list[tuple[int, int, int, list[bytes]]]:
+        """The time, processor, flags and records of each buffer but the header's."""
+        buffers = [buffer for cpu in self._added for buffer in self._fill(cpu)]
+        return sorted(buffers, key=lambda buffer: buffer[:2])
 
     def _fill(self, cpu: int) -> Iterator[tuple[int, int, int, list[bytes]]]:
         records: list[bytes] = []

@@ -58,13 +58,14 @@ RESIDENT = (SYSTEM, GAME, BROWSER, EDITOR)
 class Machine:
     """The compiler starts a quarter of the way in, and ends at three quarters."""
 
-    def __init__(self, seconds: float) -> None:
+    def __init__(self, seconds: float, delay: int = 0) -> None:
         self.trace = Trace(session=SESSION, processors=PROCESSORS)
         self.random = random.Random(1)
-        self.end = START + round(seconds * 1000 * MS)
-        self.compiling = range(START + self.end // 4, self.end * 3 // 4)
+        end = START + round(seconds * 1000 * MS)
+        self.start, self.end = START + delay, end + delay
+        self.compiling = range(self.start + end // 4, end * 3 // 4 + delay)
         self.running: list[tuple[Program, int] | None] = [None] * PROCESSORS
-        self.next_frame = START
+        self.next_frame = self.start
 
     def describe(self, ticks: int, program: Program, opcode: int) -> None:
         """The process, its threads and its images; the process is the first in and the last out."""
@@ -161,16 +162,19 @@ class Machine:
             frames.append(KERNEL_BASE + 0xF040)
         return frames[::-1]
 
-    def run(self) -> Trace:
-        for program in RESIDENT:
-            self.describe(1, program, events.DC_START)
+    def play(self) -> None:
         if self.compiling:
             self.describe(self.compiling.start - 1, COMPILER, events.START)
             self.describe(self.compiling.stop, COMPILER, events.END)
-        switches = [(START + cpu, cpu) for cpu in range(PROCESSORS)]
+        switches = [(self.start + cpu, cpu) for cpu in range(PROCESSORS)]
         while switches[0][0] < self.end:
             ticks, cpu = switches[0]
             heapq.heapreplace(switches, (self.switch(ticks, cpu), cpu))
+
+    def run(self) -> Trace:
+        for program in RESIDENT:
+            self.describe(1, program, events.DC_START)
+        self.play()
         for program in RESIDENT:
             self.describe(self.end, program, events.DC_END)
         return self.trace
@@ -187,6 +191,41 @@ def sample_trace(seconds: float = 2) -> Trace:
 def write_sample(path: Path | str, seconds: float = 2) -> Path:
     """About 8,000 events for each second."""
     return sample_trace(seconds).write(path)
+
+
+def _round_buffers(seconds: int, number: int) -> list[tuple[int, int, bytes]]:
+    """The time, processor and records of each buffer of one round, which ends with all idle."""
+    machine = Machine(seconds - 0.001, number * seconds * 1000 * MS)
+    machine.play()
+    for cpu, running in enumerate(machine.running):
+        if running:
+            machine.trace.add(machine.end, events.cswitch(running[1], 0), cpu=cpu)
+    return [(ticks, cpu, b"".join(records)) for ticks, cpu, _, records in machine.trace.filled()]
+
+
+def write_long_sample(path: Path | str, rounds: int, seconds: int = 4) -> Path:
+    """The same few seconds over and over, at about 8,000 events a second. Two rounds differ only in
+    their times, so each further one is made by arithmetic on whole buffers."""
+    opening = Machine(0)
+    for program in RESIDENT:
+        opening.describe(1, program, events.DC_START)
+    trace, period = opening.trace, seconds * 1000 * MS
+    steps = []
+    for (ticks, cpu, body), (*_, later) in zip(*(_round_buffers(seconds, n) for n in (0, 1))):
+        first = int.from_bytes(body, "little")
+        steps.append((ticks, cpu, len(body), first, int.from_bytes(later, "little") - first))
+    with open(path, "wb") as file:
+        file.write(trace.header_buffer(2 + rounds * len(steps), rounds * period))
+        file.write(trace.buffers()[1])
+        for number in range(rounds):
+            for sequence, (ticks, cpu, size, first, step) in enumerate(
+                steps, 2 + number * len(steps)
+            ):
+                body = (first + number * step).to_bytes(size, "little")
+                file.write(
+                    trace.buffer([body], cpu=cpu, ticks=ticks + number * period, sequence=sequence)
+                )
+    return Path(path)
 
 
 def _switch_buffers(trace: Trace, count: int, per_buffer: int) -> Iterator[bytes]:

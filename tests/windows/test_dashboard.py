@@ -18,8 +18,8 @@ def test_it_serves_a_session_and_stops_at_ctrl_c(wine):
     assert b"\netwd_up 1\n" in site.request("GET", "/metrics").body
     assert site.request("GET", "/").body.endswith(b"</html>\n")
 
-    chart = site.steps(site.post("watch", view="cpu", session="s"))[-1]["cpu"]["chart"]
-    assert [row["total"] for row in chart["processes"]] == [80_000_000, 20_000_000]
+    rows = site.cpu("session:s")["processes"]["rows"]
+    assert [row["cpu_ns"] for row in rows] == [80_000_000, 20_000_000]
     assert len(site.records("events", session="s", event="Thread/CSwitch")) == 5
     with site.api("events", {"session": "idle"}):
         daemon.wait_subscribers("idle", 1)

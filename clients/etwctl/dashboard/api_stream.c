@@ -181,8 +181,8 @@ bool api_stream_serve(const struct api_producer *producer, const struct dashboar
     reply->is_empty = request->last_event_id && strcmp(request->last_event_id, LAST_ID) == 0;
     if (reply->is_empty)
         return true;
-    struct api_stream stream = {source,          request,        &reply->body,
-                                source->options, .reply = reply, .for_ns = NEVER_NS};
+    struct api_stream stream = {source,       request,         reply,
+                                &reply->body, source->options, .for_ns = NEVER_NS};
     if (!read_request(&stream, producer, err))
         return false;
     bool ok = atomic_fetch_add(open_streams, 1) < API_MAX_STREAMS ||

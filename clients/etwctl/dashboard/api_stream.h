@@ -22,7 +22,8 @@
 struct api_stream {
     const struct dashboard_source *source;
     const struct http_request *request;
-    struct buffer *out;
+    struct http_reply *reply;
+    struct buffer *out;   /* its body */
     etwd_options options; /* with which to begin the trace */
     bool is_of_files;     /* or of a source: it reads no session */
     etwd_trace *trace;
@@ -30,7 +31,6 @@ struct api_stream {
     int64_t stop_ns; /* from `for`, or NEVER_NS */
 
     /* Private. */
-    struct http_reply *reply;
     bool is_sse, is_resumed;
     uint64_t for_ns, last_utc_ns;
     int64_t polled_ns, sent_ns;

@@ -102,7 +102,6 @@ void dashboard_destroy(struct dashboard *dashboard)
     if (!dashboard)
         return;
     http_server_destroy(dashboard->server);
-    watch_list_sweep(&dashboard->site.watches, NEVER_NS);
     source_list_destroy(dashboard->site.source.viewed);
     files_reader_close(dashboard->files);
     query_scraper_poll(&dashboard->site.scraper, NEVER_NS);
@@ -121,7 +120,6 @@ void dashboard_append_url(const struct dashboard *dashboard, bool with_token, st
 void dashboard_maintain(struct dashboard *dashboard)
 {
     thread_sleep_until(clock_now_ns() + TURN_NS);
-    watch_list_sweep(&dashboard->site.watches, clock_now_ns() - WATCH_IDLE_NS);
     source_list_sweep(dashboard->site.source.viewed);
     query_scraper_poll(&dashboard->site.scraper, clock_now_ns() - SCRAPER_IDLE_NS);
 }

@@ -9,7 +9,6 @@
 #include "clients/etwctl/dashboard/snapshots.h"
 #include "clients/etwctl/dashboard/views/views.h"
 #include "daemon/engine/export/message_json.h"
-#include "proto/common/base/units.h"
 #include "proto/common/os/clock.h"
 
 #define QUESTION_TIMEOUT_MS 8000 /* less than Prometheus' scrape timeout */
@@ -29,18 +28,6 @@ struct exchange {
 static char *text_parameter(const struct exchange *exchange, const char *name)
 {
     return (char *)http_parameter(exchange->request, name);
-}
-
-/* 0 if it is absent. */
-static bool number_parameter(const struct exchange *exchange, const char *name, int64_t *number,
-                             struct error *err)
-{
-    const char *text = text_parameter(exchange, name);
-    uint64_t value = 0;
-    if (*text && !number_parse(text, &value, err))
-        return fail_within(err, "%s", name);
-    *number = (int64_t)MIN(value, (uint64_t)INT64_MAX);
-    return true;
 }
 
 static bool get_page(const struct exchange *exchange, struct error *err)
@@ -167,54 +154,6 @@ static bool post_open_snapshot(const struct exchange *exchange, struct error *er
     return ok;
 }
 
-static bool post_watch(const struct exchange *exchange, struct error *err)
-{
-    struct watch_request request = {
-        .is_cpu = strcmp(text_parameter(exchange, "view"), "cpu") == 0,
-        .session = text_parameter(exchange, "session"),
-        .pattern = text_parameter(exchange, "event"),
-        .filter = text_parameter(exchange, "where"),
-    };
-    struct watch_slot *slot = watch_list_take_new(&exchange->site->watches, err);
-    if (!slot)
-        return false;
-    struct watch *watch = watch_create(&exchange->site->source, &request, err);
-    slot->watch = watch;
-    json_unsigned(&(struct json){&exchange->reply->body}, NULL, slot->id);
-    watch_list_give_back(&exchange->site->watches, slot);
-    return watch != NULL;
-}
-
-static bool post_step(const struct exchange *exchange, struct error *err)
-{
-    struct watch_step step = {
-        .reads = strcmp(text_parameter(exchange, "read"), "true") == 0,
-        .resumes = strcmp(text_parameter(exchange, "resume"), "true") == 0,
-    };
-    int64_t id;
-    if (!number_parameter(exchange, "watch", &id, err) ||
-        !number_parameter(exchange, "until_ns", &step.window.until_ns, err) ||
-        !number_parameter(exchange, "span_ns", &step.window.span_ns, err) ||
-        !number_parameter(exchange, "columns", &step.window.columns, err))
-        return false;
-    struct watch_slot *slot = watch_list_take(&exchange->site->watches, (uint64_t)id, err);
-    if (!slot)
-        return false;
-    bool ok = watch_step(slot->watch, &step, &(struct json){&exchange->reply->body}, err);
-    watch_list_give_back(&exchange->site->watches, slot);
-    return ok;
-}
-
-static bool post_close(const struct exchange *exchange, struct error *err)
-{
-    int64_t id;
-    if (!number_parameter(exchange, "watch", &id, err))
-        return false;
-    watch_list_close(&exchange->site->watches, (uint64_t)id);
-    buffer_append_text(&exchange->reply->body, "{}");
-    return true;
-}
-
 static bool get_sources(const struct exchange *exchange, struct error *err)
 {
     (void)err;
@@ -308,9 +247,6 @@ static const struct http_route {
     {"GET", "/api/cpu", JSON_LINES, .view = view_cpu},
     {"GET", "/api/flame", JSON_LINES, .view = view_flame},
     {"GET", "/api/names", JSON_LINES, .view = view_names},
-    {"POST", "/api/watch", JSON, post_watch},
-    {"POST", "/api/step", JSON, post_step},
-    {"POST", "/api/close", JSON, post_close},
 };
 
 bool site_answer(void *context, const struct http_request *request, struct http_reply *reply,

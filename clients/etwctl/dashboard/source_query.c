@@ -12,6 +12,8 @@ struct source_query {
     table_writer *write;
     struct viewed_source *source;
     struct time_window window;
+    uint64_t end_row;
+    struct error failure; /* that kept a trace from being read to its end */
     struct query_run run;
     struct loaded_chunk chunk;
 };
@@ -34,16 +36,19 @@ static void take_warning(void *stream, const char *culprit, const char *message)
     api_stream_notice(stream, message);
 }
 
-/* Returns its time, from which offsets count; or 0 if there is none. */
-static int64_t await_first_event(struct viewed_source *source)
+/* Waits until a trace has been read. Offsets count from `*first_utc_ns`. */
+static bool await_source(struct source_query *query, int64_t *first_utc_ns, struct error *err)
 {
+    struct viewed_source *source = query->source;
     for (;; thread_sleep_until(clock_now_ns() + READING_POLL_NS)) {
         mutex_lock(&source->mutex);
-        int64_t first_utc_ns = source->first_utc_ns;
-        bool may_come = source->is_reading && !source->is_session;
+        bool is_ready = source->is_session || !source->is_reading;
+        *first_utc_ns = extent_measure(&source->extent, ALL_TIME).from_utc_ns;
+        query->end_row = event_store_end_row(source->store);
+        query->failure = source->is_session ? (struct error){0} : source->failure;
         mutex_unlock(&source->mutex);
-        if (first_utc_ns || !may_come)
-            return first_utc_ns;
+        if (is_ready || !http_reply_check_wanted(query->stream->reply, err))
+            return is_ready;
     }
 }
 
@@ -55,12 +60,15 @@ static bool begin(struct source_query *query, const query_message *message, stru
     if (!query->source)
         return false;
     query->window = query->source->window;
-    if (!api_window(request, await_first_event(query->source), &query->window, err))
+    int64_t first_utc_ns;
+    if (!await_source(query, &first_utc_ns, err) ||
+        !api_window(request, first_utc_ns, &query->window, err))
         return false;
     struct query *parsed = query_parse(message, NULL, err);
     if (!parsed)
         return false;
-    struct query_run_options options = {.window = query->window,
+    struct query_run_options options = {.is_in_daemon = query->source->is_session,
+                                        .window = query->window,
                                         .take = take_result,
                                         .context = query,
                                         .namer = &all->symbols->namer};
@@ -112,48 +120,30 @@ static bool add_chunk(struct source_query *query, struct error *err)
     return true;
 }
 
-/* Loads the chunk that has `*row`, or a later one, and moves `*row` past it. There is none if the
- * batch is then NULL. `*is_growing` says whether more of a trace is to come. */
-static bool load_next(struct source_query *query, uint64_t *row, bool *is_growing,
-                      struct error *err)
+/* Loads the chunk that has `*row`, or the next that is kept, and moves `*row` past it. */
+static bool load_next(struct source_query *query, uint64_t *row, struct error *err)
 {
     struct viewed_source *source = query->source;
     batch_drop(query->chunk.batch);
-    query->chunk.batch = NULL;
     mutex_lock(&source->mutex);
     size_t index = event_store_find(source->store, *row);
-    bool ok = true;
-    if (index < event_store_count(source->store)) {
-        const struct chunk_summary *summary = event_store_summary(source->store, index);
-        if (summary->first_row > *row && summary->from_utc_ns > query->window.from_utc_ns)
-            api_stream_notice(query->stream, "some of the events are no longer kept");
-        *row = summary->first_row + summary->rows;
-        ok = event_store_load(source->store, index, &query->chunk, err);
-    }
-    *is_growing = source->is_reading && !source->is_session;
-    if (!query->chunk.batch && !*is_growing && !source->is_session && source->failure.status)
-        api_stream_notice(query->stream, source->failure.message);
+    const struct chunk_summary *summary = event_store_summary(source->store, index);
+    if (summary->first_row > *row && summary->from_utc_ns > query->window.from_utc_ns)
+        api_stream_notice(query->stream, "some of the events are no longer kept");
+    *row = summary->first_row + summary->rows;
+    bool ok = event_store_load(source->store, index, &query->chunk, err);
     mutex_unlock(&source->mutex);
     return ok;
 }
 
 bool source_query_run(struct source_query *query, struct error *err)
 {
-    struct viewed_source *source = query->source;
-    mutex_lock(&source->mutex);
-    uint64_t end_row = source->is_session ? event_store_end_row(source->store) : UINT64_MAX;
-    mutex_unlock(&source->mutex);
-    for (uint64_t row = 0; row < end_row;) {
-        bool is_growing;
-        if (!load_next(query, &row, &is_growing, err) ||
-            (query->chunk.batch && !add_chunk(query, err)) ||
+    if (query->failure.status)
+        api_stream_notice(query->stream, query->failure.message);
+    for (uint64_t row = 0; row < query->end_row;)
+        if (!load_next(query, &row, err) || !add_chunk(query, err) ||
             !api_stream_send(query->stream, false, err))
             return false;
-        if (!query->chunk.batch && !is_growing)
-            break;
-        if (!query->chunk.batch)
-            thread_sleep_until(clock_now_ns() + READING_POLL_NS);
-    }
     query_run_finish(&query->run);
     query_run_warn(&query->run, true, take_warning, query->stream);
     return true;

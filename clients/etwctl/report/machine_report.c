@@ -1,7 +1,5 @@
 #include "clients/etwctl/report/machine_report.h"
 
-#define SAME_BOOT_NS (2 * NS_PER_S) /* each file has its own reading of the time of the boot */
-
 struct machine_report *machine_report_create(struct report_scope scope,
                                              struct symbolizer *symbolizer,
                                              const struct origin *origin, const char *host)
@@ -26,11 +24,6 @@ void machine_report_destroy(struct machine_report *machine)
     analysis_destroy(machine->analysis);
     trace_stats_release(&machine->stats);
     free(machine);
-}
-
-static bool is_same_boot(int64_t a_utc_ns, int64_t b_utc_ns)
-{
-    return ns_between(MIN(a_utc_ns, b_utc_ns), MAX(a_utc_ns, b_utc_ns)) <= SAME_BOOT_NS;
 }
 
 static bool is_same_name(const char *kept, const char *name)

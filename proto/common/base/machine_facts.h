@@ -1,6 +1,8 @@
 /* Describes the machine that events came from: its OS version, processors and boot time. */
 #pragma once
-#include <stdint.h>
+#include "proto/common/base/macros.h"
+
+#include <stdbool.h>
 
 /* The numbers are those of the recording format. */
 enum os_kind { OS_UNKNOWN = 0, OS_WINDOWS = 1, OS_LINUX = 2 };
@@ -14,3 +16,9 @@ struct machine_facts {
     uint32_t pointer_size;
     int64_t boot_utc_ns;
 };
+
+/* Each file has its own reading of the time of the boot. */
+static inline bool is_same_boot(int64_t a_utc_ns, int64_t b_utc_ns)
+{
+    return (uint64_t)MAX(a_utc_ns, b_utc_ns) - (uint64_t)MIN(a_utc_ns, b_utc_ns) <= 2 * NS_PER_S;
+}

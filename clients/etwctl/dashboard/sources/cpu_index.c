@@ -110,7 +110,7 @@ static void add_slice(struct cpu_tracker *tracker, struct tracked_cpu *cpu, int6
     if (!track || !is_known || until_ns <= MAX(since_ns, series_last_ns(&track->slices)))
         return;
     struct owner_series *slices = &track->slices;
-    uint32_t owner = process_row_is_idle(thread->process) ? OWNER_IDLE : thread->owner;
+    uint32_t owner = thread->owner;
     if (series_last_ns(slices) < since_ns) {
         series_append(index, slices, since_ns, owner);
     } else if (slices->end - slices->first > 1 && slices->owners[slices->end - 2] == owner) {
@@ -122,9 +122,10 @@ static void add_slice(struct cpu_tracker *tracker, struct tracked_cpu *cpu, int6
     series_append(index, slices, until_ns, OWNER_UNKNOWN);
 }
 
-void cpu_index_init(struct cpu_index *index, struct time_window window)
+void cpu_index_init(struct cpu_index *index, struct time_window window, bool is_session)
 {
-    *index = (struct cpu_index){{.on_slice = add_slice}, window};
+    *index = (struct cpu_index){
+        {add_slice, {.is_one_source = is_session, .is_lenient = is_session}}, window};
 }
 
 void cpu_index_release(struct cpu_index *index)
@@ -136,6 +137,7 @@ void cpu_index_release(struct cpu_index *index)
         series_release(&index->tracks[i].slices);
     free(index->tracks);
     series_release(&index->samples);
+    free(index->losses);
     table_release(&index->by_tid);
     arena_release(&index->arena);
 }
@@ -158,8 +160,7 @@ static struct indexed_thread *thread_of(struct cpu_index *index, const struct pr
         return thread;
     if (index->thread_count >= CPU_INDEX_MAX_THREADS && tid != ID_UNKNOWN)
         return thread_of(index, process, ID_UNKNOWN);
-    struct indexed_thread model = {process, tid,
-                                   (uint32_t)index->thread_count + FIRST_THREAD_OWNER};
+    struct indexed_thread model = {process, tid, (uint32_t)cpu_index_owners(index)};
     thread = arena_copy(&index->arena, &model, sizeof model);
     if (!thread ||
         !array_reserve(&index->threads, &index->thread_capacity, index->thread_count + 1,
@@ -204,9 +205,9 @@ static bool add_sample(struct cpu_index *index, const struct event *event, int64
         return false;
     if (sample.begun)
         sample.begun->owner = thread;
-    if (thread && sample.source && time_window_holds(index->window, utc_ns))
+    if (thread && time_window_holds(index->window, utc_ns))
         series_append(index, &index->samples, utc_ns,
-                      process_row_is_idle(thread->process) ? OWNER_IDLE : thread->owner);
+                      thread->owner | (sample.source ? 0 : SAMPLE_IN_GAP));
     return thread != NULL;
 }
 
@@ -229,13 +230,35 @@ static bool add_event(struct cpu_index *index, const struct event *event,
     return process_list_note(&index->processes, &seen);
 }
 
+/* Keeps each source's latest loss, if the tracker then goes on to another. */
+static bool add_gap(struct cpu_index *index, const struct event_span *span)
+{
+    struct cpu_tracker *tracker = &index->tracker;
+    const struct timebase *clock = &span->batch->timebase;
+    size_t count = tracker->source_count;
+    if (!array_reserve(&index->losses, &index->loss_capacity, index->loss_count + count + 1,
+                       sizeof *index->losses))
+        return false;
+    struct lost_time *before = index->losses + index->loss_count;
+    for (size_t i = 0; i < count; i++)
+        before[i] = (struct lost_time){tracker->sources[i], tracker->sources[i]->lost_from_ns,
+                                       tracker->sources[i]->lost_until_ns};
+    cpu_tracker_add_gap(tracker, span->batch, timebase_utc_ns(clock, span->gap->from_ticks),
+                        timebase_utc_ns(clock, span->gap->until_ticks));
+    for (size_t i = 0; i < count; i++)
+        if (before[i].from_utc_ns != before[i].source->lost_from_ns)
+            index->losses[index->loss_count++] = before[i];
+    return true;
+}
+
 bool cpu_index_add(struct cpu_index *index, const struct event_span *span)
 {
     const struct timebase *clock = &span->batch->timebase;
-    if (span->gap)
-        cpu_tracker_add_gap(&index->tracker, span->batch,
-                            timebase_utc_ns(clock, span->gap->from_ticks),
-                            timebase_utc_ns(clock, span->gap->until_ticks));
+    if (span->gap && !add_gap(index, span))
+        return false;
+    if (span->count && clock->is_live && index->tracker.options.is_one_source &&
+        !span->batch->is_state)
+        cpu_tracker_begin_live(&index->tracker, timebase_utc_ns(clock, span->events->ticks));
     const struct event *end = span->events + span->count;
     for (const struct event *event = span->events; event < end; event++) {
         if (!add_event(index, event, clock))
@@ -243,6 +266,8 @@ bool cpu_index_add(struct cpu_index *index, const struct event_span *span)
         if (cpu_tracker_wants(event, end))
             cpu_tracker_note(&index->tracker, event, timebase_utc_ns(clock, event->ticks));
     }
+    if (index->view_omits && index->tracker.source_count)
+        index->tracker.sources[0]->omits |= index->view_omits;
     return !index->lacks_memory;
 }
 
@@ -254,6 +279,13 @@ bool cpu_index_advance(struct cpu_index *index, int64_t utc_ns)
 
 void cpu_index_forget_before(struct cpu_index *index, int64_t utc_ns)
 {
+    index->window.from_utc_ns = MAX(index->window.from_utc_ns, utc_ns);
+    size_t old = 0;
+    while (old < index->loss_count && index->losses[old].until_utc_ns < utc_ns)
+        old++;
+    index->loss_count -= old;
+    if (old)
+        memmove(index->losses, index->losses + old, index->loss_count * sizeof *index->losses);
     series_forget(index, &index->samples, owner_series_find(&index->samples, utc_ns));
     for (size_t i = 0; i < index->track_count; i++) {
         struct owner_series *slices = &index->tracks[i].slices;
@@ -261,4 +293,26 @@ void cpu_index_forget_before(struct cpu_index *index, int64_t utc_ns)
         if (next > slices->first) /* the slice before it reaches that time */
             series_forget(index, slices, next - 1);
     }
+}
+
+/* It asks a copy of the tracker, as that would be if the window had been its period all along. */
+struct cpu_period cpu_index_period(const struct cpu_index *index, uint64_t source,
+                                   struct time_window window)
+{
+    const struct tracked_source *found = cpu_tracker_source(&index->tracker, source);
+    if (!found)
+        return (struct cpu_period){CPU_UNKNOWN};
+    struct cpu_tracker tracker = index->tracker;
+    struct tracked_source own = *found, *only = &own;
+    tracker.sources = &only;
+    tracker.source_count = 1;
+    window.from_utc_ns = MAX(window.from_utc_ns, index->window.from_utc_ns);
+    cpu_tracker_set_period(&tracker, window);
+    for (size_t i = 0; i < index->loss_count; i++)
+        if (index->losses[i].source == found)
+            own.earlier_lost_ns =
+                ticks_add(own.earlier_lost_ns,
+                          (int64_t)cpu_tracker_overlap_ns(&tracker, index->losses[i].from_utc_ns,
+                                                          index->losses[i].until_utc_ns));
+    return cpu_tracker_period(&tracker, &own, NEVER_NS);
 }

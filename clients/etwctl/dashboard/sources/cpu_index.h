@@ -9,8 +9,9 @@
 #define CPU_INDEX_MAX_TRACKS 2048
 #define CPU_INDEX_MAX_THREADS (256 * KIB) /* any more count for their process alone */
 
-/* An owner is one of these, or a thread's index plus FIRST_THREAD_OWNER. */
-enum { OWNER_UNKNOWN, OWNER_IDLE, FIRST_THREAD_OWNER };
+/* An owner is a thread's number, from 1, or this. */
+#define OWNER_UNKNOWN 0
+#define SAMPLE_IN_GAP (UINT32_C(1) << 31) /* added to a sample's owner */
 
 struct indexed_thread {
     const struct process_row *process;
@@ -34,15 +35,24 @@ struct indexed_track {
     struct owner_series slices;
 };
 
+/* Time that a trace's figures leave out. */
+struct lost_time {
+    const struct tracked_source *source;
+    int64_t from_utc_ns, until_utc_ns;
+};
+
 struct cpu_index {
     struct cpu_tracker tracker;
-    struct time_window window; /* what is outside is only followed */
+    struct time_window window; /* what is outside is only followed, or has been forgotten */
     struct process_list processes;
     struct indexed_thread **threads;
     size_t thread_count, thread_capacity;
     struct indexed_track *tracks;
     size_t track_count, track_capacity;
     struct owner_series samples;
+    struct lost_time *losses; /* but for each source's latest, which the tracker has */
+    size_t loss_count, loss_capacity;
+    unsigned view_omits; /* for the caller to set: what access rules leave out of a session */
 
     size_t entry_count; /* of all series */
     struct table by_tid;
@@ -50,7 +60,7 @@ struct cpu_index {
     bool lacks_memory;
 };
 
-void cpu_index_init(struct cpu_index *index, struct time_window window);
+void cpu_index_init(struct cpu_index *index, struct time_window window, bool is_session);
 void cpu_index_release(struct cpu_index *index);
 size_t cpu_index_bytes(const struct cpu_index *index);
 
@@ -59,10 +69,13 @@ bool cpu_index_add(struct cpu_index *index, const struct event_span *span);
 bool cpu_index_advance(struct cpu_index *index, int64_t utc_ns);
 void cpu_index_forget_before(struct cpu_index *index, int64_t utc_ns);
 
-static inline const struct indexed_thread *cpu_index_thread(const struct cpu_index *index,
-                                                            uint32_t owner)
+/* What a report of that window would base the figures of an origin's `source` on. */
+struct cpu_period cpu_index_period(const struct cpu_index *index, uint64_t source,
+                                   struct time_window window);
+
+static inline size_t cpu_index_owners(const struct cpu_index *index)
 {
-    return index->threads[owner - FIRST_THREAD_OWNER];
+    return index->thread_count + 1;
 }
 
 /* The position of the first entry at or after that time; `end` if there is none. */

@@ -22,6 +22,7 @@ struct stored_chunk {
     struct batch *gap;         /* or NULL */
     char *data; /* its clocks; each event's clock, if there are several; and then its frame */
     size_t size, clock_count;
+    const char *gap_session;
 };
 
 struct event_store {
@@ -30,8 +31,8 @@ struct event_store {
     struct store_epoch *oldest, *newest;
     size_t bytes, definition_bytes;
     uint64_t end_row;
-    struct table sessions;
-    struct arena session_names;
+    struct table names; /* of sessions and hosts */
+    struct arena name_arena;
     struct catalog *no_schemas; /* for the gaps, which would otherwise keep their streams' alive */
 
     /* For the newest epoch. */
@@ -96,8 +97,8 @@ void event_store_destroy(struct event_store *store)
     while (store->oldest)
         drop_oldest_epoch(store);
     free(store->chunks);
-    table_release(&store->sessions);
-    arena_release(&store->session_names);
+    table_release(&store->names);
+    arena_release(&store->name_arena);
     catalog_drop(store->no_schemas);
     blocks_writer_destroy(store->writer);
     buffer_release(&store->definitions);
@@ -178,24 +179,27 @@ static struct batch *copy_gap(struct event_store *store, const struct batch *bat
     struct origin *origins = arena_array(&copy->arena, batch->origin_count + 1, sizeof *origins);
     bool ok =
         origins && (!batch->notice || (copy->notice = arena_text(&copy->arena, batch->notice)));
-    for (size_t i = 0; ok && i < batch->origin_count; i++) {
-        origins[i] = batch->origins[i];
+    for (size_t i = 0; ok && i < batch->origin_count + (batch->gap_origin != NULL); i++) {
+        origins[i] = i < batch->origin_count ? batch->origins[i] : *batch->gap_origin;
         ok = !origins[i].file || (origins[i].file = arena_text(&copy->arena, origins[i].file));
     }
     copy->origins = origins;
     copy->origin_count = batch->origin_count;
+    copy->gap_origin = ok && batch->gap_origin ? &origins[batch->origin_count] : NULL;
     if (!ok)
         batch_drop(copy);
     return ok ? copy : NULL;
 }
 
-static bool add_gap(struct event_store *store, const struct event_span *span, struct error *err)
+static bool add_gap(struct event_store *store, const struct event_span *span,
+                    const struct chunk_clock *clock, struct error *err)
 {
     if (!event_store_seal(store, err))
         return false;
     struct batch *gap = make_room(store) ? copy_gap(store, span->batch, span->gap) : NULL;
     if (!gap)
         return fail_no_memory(err);
+    gap->host = clock->host;
     struct chunk_summary summary = {
         .rows = 1,
         .is_gap = true,
@@ -203,22 +207,23 @@ static bool add_gap(struct event_store *store, const struct event_span *span, st
         .until_utc_ns = timebase_utc_ns(&gap->timebase, gap->gap.until_ticks),
         .longest_ns = -1,
     };
-    append(store, (struct stored_chunk){summary, .gap = gap, .size = batch_bytes(gap)});
+    append(store, (struct stored_chunk){summary, .gap = gap, .gap_session = clock->session,
+                                        .size = batch_bytes(gap)});
     return true;
 }
 
 /* False: out of memory. */
-static bool keep_session(struct event_store *store, const char *name, const char **kept)
+static bool keep_name(struct event_store *store, const char *name, const char **kept)
 {
     *kept = NULL;
     if (!name)
         return true;
     uint64_t key = hash_bytes(name, strlen(name), 0);
-    char *known = table_get(&store->sessions, key);
-    if (!known && (known = arena_text(&store->session_names, name)))
+    char *known = table_get(&store->names, key);
+    if (!known && (known = arena_text(&store->name_arena, name)))
         store->bytes += strlen(name) + sizeof(struct table_slot);
     *kept = known;
-    return known && table_put(&store->sessions, key, known);
+    return known && table_put(&store->names, key, known);
 }
 
 /* Its index in the open chunk, or CHUNK_MAX_CLOCKS if that has no room for another. */
@@ -226,7 +231,7 @@ static size_t find_clock(struct event_store *store, const struct chunk_clock *cl
 {
     size_t i = 0;
     while (i < store->clock_count &&
-           (store->clocks[i].session != clock->session ||
+           (store->clocks[i].session != clock->session || store->clocks[i].host != clock->host ||
             !timebase_equal(&store->clocks[i].timebase, &clock->timebase)))
         i++;
     if (i == store->clock_count && i < CHUNK_MAX_CLOCKS)
@@ -274,9 +279,10 @@ static bool fill(struct event_store *store, struct event_span *span, size_t cloc
 bool event_store_add(struct event_store *store, const struct event_span *span, struct error *err)
 {
     struct chunk_clock clock = {span->batch->timebase};
-    if (!keep_session(store, span->session, &clock.session))
+    if (!keep_name(store, span->session, &clock.session) ||
+        !keep_name(store, span->batch->host, &clock.host))
         return fail_no_memory(err);
-    if (span->gap && !add_gap(store, span, err))
+    if (span->gap && !add_gap(store, span, &clock, err))
         return false;
     for (struct event_span rest = *span; rest.count;) {
         size_t index = find_clock(store, &clock);
@@ -342,7 +348,7 @@ bool event_store_load(struct event_store *store, size_t index, struct loaded_chu
 {
     const struct stored_chunk *stored = &store->chunks[store->first + index];
     chunk->batch = stored->gap ? batch_hold(stored->gap) : NULL;
-    chunk->session = NULL;
+    chunk->session = stored->gap_session;
     chunk->clock_count = stored->clock_count;
     if (stored->gap)
         return true;
@@ -356,6 +362,7 @@ bool event_store_load(struct event_store *store, size_t index, struct loaded_chu
         return false;
     chunk->batch = frame.batch;
     chunk->batch->timebase = chunk->clocks->timebase;
+    chunk->batch->host = chunk->clocks->host;
     chunk->session = chunk->clocks->session;
     return true;
 }

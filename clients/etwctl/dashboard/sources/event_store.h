@@ -20,7 +20,7 @@ struct chunk_summary {
 /* The events of files that were recorded apart alternate, each with its own clock. */
 struct chunk_clock {
     struct timebase timebase;
-    const char *session; /* lasts as long as the store; or NULL */
+    const char *session, *host; /* each lasts as long as the store; or NULL */
 };
 
 /* A decoded chunk. It belongs to its reader, and stays valid whatever the store does next. */
@@ -32,12 +32,13 @@ struct loaded_chunk {
     uint8_t clock_of[CHUNK_MAX_EVENTS]; /* if there are several */
 };
 
-/* Also sets `session`, and the batch's timebase, to those of that event. */
+/* Also sets `session`, and the batch's timebase and host, to those of that event. */
 static inline const struct event *loaded_chunk_event(struct loaded_chunk *chunk, size_t position)
 {
     if (UNLIKELY(chunk->clock_count > 1)) {
         const struct chunk_clock *clock = &chunk->clocks[chunk->clock_of[position]];
         chunk->batch->timebase = clock->timebase;
+        chunk->batch->host = clock->host;
         chunk->session = clock->session;
     }
     return &chunk->batch->events[position];

@@ -5,7 +5,6 @@
 
 #include <stdio.h>
 
-#define SAME_BOOT_NS (2 * NS_PER_S)
 #define MACHINE_MAX_FILES 4 /* that are named */
 
 struct viewed_machine {
@@ -13,6 +12,7 @@ struct viewed_machine {
     int64_t boot_utc_ns; /* or 0 */
     uint64_t
         origin_source; /* what tells it apart if its boot is not known; 0 until its first event */
+    uint64_t host;     /* the hash of the name that it was forwarded under; or 0 */
     const char *files[MACHINE_MAX_FILES];
     size_t file_count;
 };
@@ -32,15 +32,22 @@ struct files_reader {
 
 /* ---- Machines ---- */
 
+/* Its host is not known until its first event. */
 static struct viewed_machine *find_machine(struct files_reader *reader, int64_t boot_utc_ns,
-                                           uint64_t origin_source)
+                                           uint64_t origin_source, uint64_t host)
 {
     for (struct viewed_machine *machine = reader->machines;
          machine < reader->machines + reader->count; machine++)
-        if (boot_utc_ns ? llabs(ticks_minus(machine->boot_utc_ns, boot_utc_ns)) <= SAME_BOOT_NS
-                        : !machine->boot_utc_ns && machine->origin_source == origin_source)
+        if ((machine->host == host || !machine->origin_source) &&
+            is_same_boot(machine->boot_utc_ns, boot_utc_ns) &&
+            (boot_utc_ns || machine->host || machine->origin_source == origin_source))
             return machine;
     return NULL;
+}
+
+static uint64_t host_of(const struct batch *batch)
+{
+    return batch->host ? hash_bytes(batch->host, strlen(batch->host), 0) | 1 : 0;
 }
 
 static struct viewed_machine *add_machine(struct files_reader *reader, int64_t boot_utc_ns,
@@ -85,11 +92,11 @@ static bool add_announced_machines(struct files_reader *reader, struct error *er
         int64_t boot_utc_ns = facts->machine.boot_utc_ns;
         if (!boot_utc_ns)
             continue;
-        struct viewed_machine *machine = find_machine(reader, boot_utc_ns, 0);
+        struct viewed_machine *machine = find_machine(reader, boot_utc_ns, 0, 0);
         if ((!machine && !(machine = add_machine(reader, boot_utc_ns, err))) ||
             !name_file(reader, machine, path_name(facts->path), err))
             return false;
-        viewed_source_add_file(machine->source, facts, true);
+        viewed_source_add_file(machine->source, facts);
     }
     return reader->count || add_machine(reader, 0, err);
 }
@@ -99,21 +106,21 @@ static bool add_announced_machines(struct files_reader *reader, struct error *er
 static struct viewed_machine *add_found_machine(struct files_reader *reader,
                                                 const struct origin *origin, struct error *err)
 {
-    struct viewed_machine *machine = find_machine(reader, 0, 0);
+    struct viewed_machine *machine = find_machine(reader, 0, 0, 0);
     if (!machine && !(machine = add_machine(reader, 0, err)))
         return NULL;
     machine->boot_utc_ns = origin->boot_utc_ns;
-    machine->origin_source = origin->source;
     const struct trace_files *files = trace_files_of(reader->trace);
     for (size_t i = 0; i < files->file_count; i++)
         if (files->facts[i].is_recording || !files->facts[i].machine.boot_utc_ns)
-            viewed_source_add_file(machine->source, &files->facts[i], false);
+            viewed_source_add_file(machine->source, &files->facts[i]);
     return !origin->file || name_file(reader, machine, origin->file, err) ? machine : NULL;
 }
 
-static struct viewed_machine *machine_of(struct files_reader *reader, const struct origin *origin)
+static struct viewed_machine *machine_of(struct files_reader *reader, const struct batch *batch,
+                                         const struct origin *origin)
 {
-    return find_machine(reader, origin->boot_utc_ns, origin->source);
+    return find_machine(reader, origin->boot_utc_ns, origin->source, host_of(batch));
 }
 
 /* ---- Reading ---- */
@@ -124,7 +131,8 @@ static void add_remarks(struct files_reader *reader, const struct event_span *sp
     const struct batch *batch = span->batch;
     bool is_concerned[MACHINES_MAX] = {0}, is_known = false;
     for (size_t i = 0; i < batch->origin_count; i++) {
-        const struct viewed_machine *machine = machine_of(reader, &batch->origins[i]);
+        const struct viewed_machine *machine =
+            machine_of(reader, batch, batch->gap_origin ? batch->gap_origin : &batch->origins[i]);
         if (machine)
             is_known = is_concerned[machine - reader->machines] = true;
     }
@@ -143,9 +151,11 @@ static bool add_span(struct files_reader *reader, const struct event_span *span,
         const struct origin *origin = span->events[first].origin;
         while (end < span->count && span->events[end].origin == origin)
             end++;
-        struct viewed_machine *machine = machine_of(reader, origin);
+        struct viewed_machine *machine = machine_of(reader, span->batch, origin);
         if (!machine && !(machine = add_found_machine(reader, origin, err)))
             return false;
+        machine->origin_source = origin->source;
+        machine->host = host_of(span->batch);
         viewed_source_add(machine->source, &(struct event_span){span->batch, span->session,
                                                                 .events = span->events + first,
                                                                 .count = end - first});

@@ -5,9 +5,8 @@
 
 #define PUBLISH_MS 100
 #define RETRY_NS (250 * NS_PER_MS)
-#define DISORDER_NS                                                                                \
-    (100 * NS_PER_MS) /* if time goes back by more after a gap, it has restarted                   \
-                       */
+/* If time goes back by more than this after a gap, it has restarted. */
+#define DISORDER_NS (100 * NS_PER_MS)
 
 struct session_reader {
     struct viewed_source *source;
@@ -22,6 +21,8 @@ struct session_reader {
 
     /* For the thread. */
     struct catalog *no_schemas;
+    uint64_t run;            /* the `source` of the last event's origin */
+    int64_t run_utc_ns;      /* of the first event that had it */
     int64_t reached_utc_ns;  /* INT64_MIN until the first event */
     int64_t reached_ns;      /* when that was, on clock_now_ns() */
     int64_t shift_ns;        /* added to a replay's times, so that they never go back */
@@ -31,7 +32,34 @@ struct session_reader {
     bool is_waiting; /* this subscription has had no event yet */
 };
 
+static bool is_passing(enum status status)
+{
+    return status == STATUS_UNAVAILABLE || status == STATUS_DEADLINE_EXCEEDED;
+}
+
 /* ---- Keeping time in order ---- */
+
+/* `text` is "" to withdraw the last one. That times are shifted is said for as long as they are. */
+static void set_notice(struct session_reader *reader, const char *text)
+{
+    struct error notice;
+    error_set(&notice, STATUS_OK,
+              "%s%sthe session's clock has started again, as a replay's does, so times since the "
+              "last gap are shown %s later than they were recorded",
+              text, *text ? "; " : "", duration_format(reader->shift_ns).text);
+    viewed_source_set_notice(reader->source, reader->shift_ns ? notice.message : text);
+}
+
+static void begin_break(struct session_reader *reader, enum status status)
+{
+    if (reader->break_cause)
+        return;
+    reader->break_stage = status && !is_passing(status) ? GAP_SUBSCRIBER : GAP_SOURCE;
+    reader->break_cause = !status                      ? "the session was not running"
+                          : is_passing(status)         ? "the daemon was away"
+                          : status == STATUS_CANCELLED ? "no page was showing the session"
+                                                       : "the subscription had failed";
+}
 
 static bool add_break(struct session_reader *reader, int64_t until_utc_ns)
 {
@@ -61,12 +89,7 @@ static bool resume(struct session_reader *reader, int64_t utc_ns)
     if (back_ns > (reader->break_cause ? 0 : DISORDER_NS)) {
         reader->shift_ns =
             ticks_add(ticks_add(reader->shift_ns, back_ns), clock_now_ns() - reader->reached_ns);
-        struct error notice;
-        error_set(&notice, STATUS_OK,
-                  "the session's clock has started again, as a replay's does, so times since the "
-                  "last gap are shown %s later than they were recorded",
-                  duration_format(reader->shift_ns).text);
-        viewed_source_set_notice(reader->source, notice.message);
+        set_notice(reader, "");
     }
     return !reader->break_cause || add_break(reader, ticks_add(utc_ns, reader->shift_ns));
 }
@@ -92,6 +115,7 @@ static bool add_shifted(struct session_reader *reader, struct event_span span)
         shifted->origins = batch->origins;
         shifted->origin_count = batch->origin_count;
         shifted->gap = batch->gap;
+        shifted->gap_origin = batch->gap_origin;
         shifted->is_state = batch->is_state;
         span.batch = shifted;
     } else if (reader->shift_ns) {
@@ -102,16 +126,34 @@ static bool add_shifted(struct session_reader *reader, struct event_span span)
     return true;
 }
 
+/* The history of a stopped session and its next run come in one stream, with nothing between. The
+ * runs of a replay have one origin, but each goes back to the first time. */
+static bool begins_run(struct session_reader *reader, const struct event_span *span)
+{
+    const struct timebase *clock = &span->batch->timebase;
+    uint64_t run = span->events->origin ? span->events->origin->source : 0;
+    int64_t utc_ns = timebase_utc_ns(clock, span->events->ticks);
+    bool goes_back = !clock->is_live && utc_ns <= reader->run_utc_ns &&
+                     ticks_add(utc_ns, reader->shift_ns) < reader->reached_utc_ns;
+    if (run == reader->run && !goes_back)
+        return false;
+    reader->run = run;
+    reader->run_utc_ns = utc_ns;
+    return true;
+}
+
 /* What was said before the first event, such as that the session is not running, ends with it. */
 static bool add_span(struct session_reader *reader, const struct event_span *span)
 {
     const struct timebase *clock = &span->batch->timebase;
     bool has_events = span->count && !span->batch->is_state;
     if (span->notice && !span->gap)
-        viewed_source_set_notice(reader->source, span->notice);
+        set_notice(reader, span->notice);
     else if (has_events && reader->is_waiting)
-        viewed_source_set_notice(reader->source, "");
+        set_notice(reader, "");
     reader->is_waiting &= !has_events;
+    if (has_events && begins_run(reader, span) && !span->gap && !reader->is_after_gap)
+        begin_break(reader, STATUS_OK);
     if (span->gap) {
         struct event_span gap = *span;
         gap.count = 0;
@@ -190,22 +232,6 @@ static etwd_trace *subscribe(const struct session_reader *reader, bool wants_his
     return subscribe(reader, false);
 }
 
-static bool is_passing(enum status status)
-{
-    return status == STATUS_UNAVAILABLE || status == STATUS_DEADLINE_EXCEEDED;
-}
-
-static void begin_break(struct session_reader *reader, enum status status)
-{
-    if (reader->break_cause)
-        return;
-    reader->break_stage = status && !is_passing(status) ? GAP_SUBSCRIBER : GAP_SOURCE;
-    reader->break_cause = !status                      ? "the session was not running"
-                          : is_passing(status)         ? "the daemon was away"
-                          : status == STATUS_CANCELLED ? "no page was showing the session"
-                                                       : "the subscription had failed";
-}
-
 /* Returns why it ended. */
 static enum status follow(struct session_reader *reader, const struct session_demand *demand)
 {
@@ -214,11 +240,12 @@ static enum status follow(struct session_reader *reader, const struct session_de
     struct error err = {0};
     if (trace_check(trace, &err)) {
         viewed_source_set_state(reader->source, true, NULL);
+        viewed_source_add_trace(reader->source, trace);
         read_stream(reader, trace, &err);
     }
     etwd_end(trace);
     begin_break(reader, err.status);
-    viewed_source_set_notice(reader->source, "");
+    set_notice(reader, "");
     viewed_source_set_state(reader->source, false,
                             err.status && err.status != STATUS_CANCELLED ? &err : NULL);
     return err.status;

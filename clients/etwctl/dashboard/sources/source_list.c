@@ -1,6 +1,5 @@
 #include "clients/etwctl/dashboard/sources/source_list.h"
 
-#include "daemon/engine/files/trace_files.h"
 #include "proto/common/os/clock.h"
 
 #include <stdio.h>
@@ -74,9 +73,7 @@ static bool check_name(const char *name, struct error *err)
 
 static bool read_snapshot(struct viewed_source *source, etwd_trace *trace, struct error *err)
 {
-    const struct trace_files *files = trace_files_of(trace);
-    for (size_t i = 0; files && i < files->file_count; i++)
-        viewed_source_add_file(source, &files->facts[i], true);
+    viewed_source_add_trace(source, trace);
     etwd_add_named(trace, "*", NULL);
     struct event_span span;
     int got;

@@ -17,20 +17,22 @@ struct viewed_source *viewed_source_create(const char *name, bool is_session,
                                            struct time_window window)
 {
     struct viewed_source *source = calloc(1, sizeof *source);
-    if (!source ||
-        !(source->store = event_store_create(max_bytes(is_session) / DEFINITIONS_SHARE))) {
-        free(source);
+    if (!source)
         return NULL;
-    }
     copy_cut(source->name, sizeof source->name, name);
     source->id = (uint64_t)clock_utc_ns() & EXACT_IN_JAVASCRIPT;
     source->is_session = is_session;
     source->window = window;
     source->holders = 1;
-    cpu_index_init(&source->cpu, window);
-    source->extent = (struct time_window){INT64_MAX, INT64_MIN};
+    source->store = event_store_create(max_bytes(is_session) / DEFINITIONS_SHARE);
+    cpu_index_init(&source->cpu, window, is_session);
+    source->missing = missing_create(window);
+    source->kept_utc_ns = source->reached_utc_ns = INT64_MIN;
     source->is_reading = true;
-    return source;
+    if (source->store && source->missing)
+        return source;
+    viewed_source_drop(source);
+    return NULL;
 }
 
 struct viewed_source *viewed_source_hold(struct viewed_source *source)
@@ -45,21 +47,27 @@ void viewed_source_drop(struct viewed_source *source)
         return;
     event_store_destroy(source->store);
     cpu_index_release(&source->cpu);
+    missing_destroy(source->missing);
     free(source);
 }
 
-void viewed_source_add_file(struct viewed_source *source, const struct trace_facts *facts,
-                            bool is_certain)
+void viewed_source_add_file(struct viewed_source *source, const struct trace_facts *facts)
 {
-    (void)source, (void)facts, (void)is_certain;
+    mutex_lock(&source->mutex);
+    if (!missing_add_file(source->missing, facts))
+        fail_no_memory(&source->failure);
+    mutex_unlock(&source->mutex);
 }
 
-static void widen(struct viewed_source *source, int64_t from_utc_ns, int64_t until_utc_ns)
+void viewed_source_add_trace(struct viewed_source *source, struct etwd_trace *trace)
 {
-    struct time_window *extent = &source->extent;
-    extent->from_utc_ns = MIN(extent->from_utc_ns, time_window_clamp(source->window, from_utc_ns));
-    extent->until_utc_ns =
-        MAX(extent->until_utc_ns, time_window_clamp(source->window, until_utc_ns));
+    struct omission view = {0};
+    mutex_lock(&source->mutex);
+    if (trace_view_of(trace, 0, &view) && view.kind == OMISSION_VIEW)
+        source->cpu.view_omits |= view.omits;
+    if (!missing_add_trace(source->missing, trace))
+        fail_no_memory(&source->failure);
+    mutex_unlock(&source->mutex);
 }
 
 static bool is_full(const struct viewed_source *source)
@@ -73,13 +81,15 @@ static bool is_full(const struct viewed_source *source)
 static void make_room_in_session(struct viewed_source *source)
 {
     if (source->cpu.processes.other || source->cpu.arena.bytes > CPU_NAMES_MAX_BYTES) {
+        unsigned view_omits = source->cpu.view_omits;
         cpu_index_release(&source->cpu);
-        cpu_index_init(&source->cpu, source->window);
+        cpu_index_init(&source->cpu, source->window, true);
+        source->cpu.view_omits = view_omits;
     }
     while (is_full(source) && event_store_count(source->store) > 1) {
         event_store_drop_oldest(source->store);
         int64_t from_utc_ns = event_store_summary(source->store, 0)->from_utc_ns;
-        source->extent.from_utc_ns = MAX(source->extent.from_utc_ns, from_utc_ns);
+        source->kept_utc_ns = MAX(source->kept_utc_ns, from_utc_ns);
         cpu_index_forget_before(&source->cpu, from_utc_ns);
     }
 }
@@ -87,7 +97,7 @@ static void make_room_in_session(struct viewed_source *source)
 /* What is before the window is kept while there is room, for the spans that begin there. */
 static bool make_room_in_trace(struct viewed_source *source, struct error *err)
 {
-    while (is_full(source) && event_store_count(source->store) &&
+    while (is_full(source) && event_store_count(source->store) > 1 &&
            event_store_summary(source->store, 0)->until_utc_ns < source->window.from_utc_ns)
         event_store_drop_oldest(source->store);
     return !is_full(source) ||
@@ -99,18 +109,13 @@ static bool make_room_in_trace(struct viewed_source *source, struct error *err)
 
 static bool add(struct viewed_source *source, const struct event_span *span, struct error *err)
 {
-    const struct timebase *clock = &span->batch->timebase;
-    if (!cpu_index_add(&source->cpu, span))
-        return fail_no_memory(err);
     struct event_span rows = *span;
     rows.count = span->batch->is_state ? 0 : span->count; /* the state only gives names */
+    if (!cpu_index_add(&source->cpu, span) || !missing_add(source->missing, &rows))
+        return fail_no_memory(err);
     if (!event_store_add(source->store, &rows, err))
         return false;
-    if (rows.count && !source->first_utc_ns)
-        source->first_utc_ns = timebase_utc_ns(clock, rows.events[0].ticks);
-    if (rows.count)
-        widen(source, timebase_utc_ns(clock, rows.events[0].ticks),
-              ticks_add(timebase_utc_ns(clock, rows.events[rows.count - 1].ticks), 1));
+    extent_add(&source->extent, &rows);
     source->version++;
     if (source->is_session)
         make_room_in_session(source);
@@ -130,8 +135,8 @@ void viewed_source_publish(struct viewed_source *source, int64_t reached_utc_ns)
     mutex_lock(&source->mutex);
     struct error err;
     bool ok = event_store_seal(source->store, &err);
-    if (ok && reached_utc_ns != INT64_MIN && !time_window_is_empty(source->extent)) {
-        widen(source, INT64_MAX, reached_utc_ns);
+    if (ok && reached_utc_ns != INT64_MIN && source->extent.count) {
+        source->reached_utc_ns = reached_utc_ns;
         ok = cpu_index_advance(&source->cpu, reached_utc_ns) || fail_no_memory(&err);
     }
     if (!ok && !source->failure.status)
@@ -165,9 +170,30 @@ void viewed_source_set_notice(struct viewed_source *source, const char *text)
     mutex_unlock(&source->mutex);
 }
 
+/* Where missing switches leave a lower limit, the CPU screen says that instead. */
+void viewed_source_write_missing(struct viewed_source *source, struct json *json)
+{
+    const struct cpu_index *cpu = &source->cpu;
+    bool has_figures =
+        source->is_session && cpu_index_period(cpu, 0, ALL_TIME).basis == CPU_FROM_SWITCHES;
+    json->out->failed |= !missing_check_switches(
+        source->missing, has_figures ? &(struct cpu_tracker){0} : &cpu->tracker);
+    missing_write(json, source->missing);
+}
+
+struct time_window viewed_source_extent(const struct viewed_source *source)
+{
+    struct covered_time covered = extent_measure(&source->extent, source->window);
+    if (!covered.parts)
+        return (struct time_window){0, 0};
+    int64_t until_utc_ns = MAX(ticks_add(covered.until_utc_ns, 1), source->reached_utc_ns);
+    return (struct time_window){MAX(covered.from_utc_ns, source->kept_utc_ns),
+                                time_window_clamp(source->window, until_utc_ns)};
+}
+
 struct time_window viewed_source_shown(const struct viewed_source *source)
 {
-    struct time_window shown = source->extent;
+    struct time_window shown = viewed_source_extent(source);
     if (source->outage_ns && !time_window_is_empty(shown))
         shown.until_utc_ns =
             ticks_add(shown.until_utc_ns, MIN(clock_now_ns() - source->outage_ns, OUTAGE_SHOWN_NS));

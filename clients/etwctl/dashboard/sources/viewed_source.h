@@ -1,9 +1,10 @@
 /* One source as the page shows it: a session, a snapshot, or one machine's part of the dashboard's
  * files. One thread reads events into it, and the threads of all requests share it. */
 #pragma once
+#include "clients/analysis/extent.h"
+#include "clients/analysis/missing.h"
 #include "clients/etwctl/dashboard/sources/cpu_index.h"
 #include "clients/etwctl/dashboard/sources/event_store.h"
-#include "daemon/engine/trace_facts.h"
 #include "proto/common/os/thread.h"
 
 #define SESSION_SOURCE_MAX_BYTES (128 * MIB) /* then its oldest events are dropped */
@@ -23,9 +24,10 @@ struct viewed_source {
     struct mutex mutex; /* guards the members below */
     struct event_store *store;
     struct cpu_index cpu;
-    struct time_window extent; /* of what is kept; it ends before it begins if that is nothing */
-    int64_t first_utc_ns;      /* of its first event, kept or not; or 0 */
-    uint64_t version;          /* grows whenever there is more to show */
+    struct missing *missing;
+    struct event_extent extent;
+    int64_t kept_utc_ns, reached_utc_ns; /* of a session, from when and up to when; or INT64_MIN */
+    uint64_t version;                    /* grows whenever there is more to show */
     bool is_reading;
     struct error failure; /* why the reading has stopped early; or STATUS_OK */
     int64_t outage_ns;    /* when the daemon went away, on clock_now_ns(); or 0 */
@@ -40,9 +42,9 @@ void viewed_source_drop(struct viewed_source *source);                  /* accep
 
 /* ---- For the thread that reads. Each takes the mutex. ---- */
 
-/* Before the events of a file that it has, or may have, a part of. */
-void viewed_source_add_file(struct viewed_source *source, const struct trace_facts *facts,
-                            bool is_certain);
+/* Before the events of a file that it may have a part of, and of each subscription. */
+void viewed_source_add_file(struct viewed_source *source, const struct trace_facts *facts);
+void viewed_source_add_trace(struct viewed_source *source, struct etwd_trace *trace);
 /* A source that runs out of room or memory keeps that as its `failure`, and takes nothing more. */
 void viewed_source_add(struct viewed_source *source, const struct event_span *span);
 /* Shows all that has been added. A session also gives the time up to which that is complete, and a
@@ -55,7 +57,11 @@ void viewed_source_set_notice(struct viewed_source *source, const char *text);
 
 /* ---- For requests ---- */
 
-/* The time that charts show: `extent`, and the start of an outage. The caller has the mutex. */
+/* For these three, the caller has the mutex. */
+void viewed_source_write_missing(struct viewed_source *source, struct json *json);
+/* The time of the events that it keeps, which is empty if there are none. */
+struct time_window viewed_source_extent(const struct viewed_source *source);
+/* The time that charts show: that, and the start of an outage. */
 struct time_window viewed_source_shown(const struct viewed_source *source);
 
 /* It takes the mutex. The batch is left NULL if the chunk has been dropped. */

@@ -13,7 +13,7 @@ static void chart_track(const struct cpu_picture *picture, const struct indexed_
     int64_t column_end_ns = columns->window.from_utc_ns + columns->column_ns;
     for (struct slice_cursor slice = slice_cursor_at(track, columns->window);
          slice_cursor_next(&slice);) {
-        uint64_t *row = sums + picture->series_of[slice.owner] * columns->count;
+        uint64_t *row = sums + picture->owners[slice.owner].slice_series * columns->count;
         int64_t from_ns = slice.from_utc_ns;
         for (; slice.until_utc_ns > column_end_ns; column++) {
             row[column] += ns_between(from_ns, column_end_ns);
@@ -29,12 +29,16 @@ static void chart_samples(const struct cpu_picture *picture, const struct owner_
 {
     const struct time_columns *columns = &picture->columns;
     size_t end = owner_series_find(samples, columns->window.until_utc_ns);
-    for (size_t i = owner_series_find(samples, columns->window.from_utc_ns); i < end; i++)
-        sums[picture->series_of[samples->owners[i]] * columns->count +
-             time_column_of(columns, samples->utc_ns[i])]++;
+    for (size_t i = owner_series_find(samples, columns->window.from_utc_ns); i < end; i++) {
+        struct drawn_owner owner = picture->owners[samples->owners[i] & ~SAMPLE_IN_GAP];
+        if (owner.sample_amount &&
+            (picture->counts_samples || !(samples->owners[i] & SAMPLE_IN_GAP)))
+            sums[owner.sample_series * columns->count +
+                 time_column_of(columns, samples->utc_ns[i])] += owner.sample_amount;
+    }
 }
 
-bool cpu_picture_write_chart(const struct cpu_picture *picture, bool is_of_samples)
+bool cpu_picture_write_chart(const struct cpu_picture *picture)
 {
     struct view *view = picture->view;
     const struct cpu_index *index = &view->source->cpu;
@@ -42,9 +46,8 @@ bool cpu_picture_write_chart(const struct cpu_picture *picture, bool is_of_sampl
     uint64_t *sums = calloc(SERIES_COUNT * count, sizeof *sums);
     if (!sums)
         return false;
-    if (is_of_samples)
-        chart_samples(picture, &index->samples, sums);
-    for (size_t i = 0; !is_of_samples && i < index->track_count; i++)
+    chart_samples(picture, &index->samples, sums);
+    for (size_t i = 0; picture->has_slices && i < index->track_count; i++)
         chart_track(picture, &index->tracks[i], sums);
     json_open(&view->json, "chart", '{');
     json_open(&view->json, "processes", '[');
@@ -88,11 +91,12 @@ static void write_bar(const struct cpu_picture *picture, const struct timeline_b
 }
 
 static inline void add_to_bar(struct timeline_bar *bar, const struct slice_cursor *slice,
-                              bool is_selected)
+                              struct drawn_owner owner)
 {
+    bool is_selected = owner.is_selected;
     uint64_t ns = slice_ns(slice);
     bar->until_utc_ns = slice->until_utc_ns;
-    if (slice->owner == OWNER_UNKNOWN) {
+    if (owner.slice_series == SERIES_UNKNOWN) {
         bar->unknown_ns += ns;
         return;
     }
@@ -117,14 +121,14 @@ static void write_track(const struct cpu_picture *picture, const struct indexed_
     struct timeline_bar bar = {INT64_MIN};
     for (struct slice_cursor slice = slice_cursor_at(track, picture->columns.window);
          slice_cursor_next(&slice);) {
-        if (slice.owner == OWNER_IDLE)
+        if (picture->owners[slice.owner].slice_series == SERIES_IDLE)
             continue;
         if (slice_ns(&slice) >= least_ns ||
             ns_between(bar.from_utc_ns, slice.from_utc_ns) >= least_ns) {
             write_bar(picture, &bar, is_drawn);
             bar = (struct timeline_bar){slice.from_utc_ns};
         }
-        add_to_bar(&bar, &slice, picture->is_selected[slice.owner]);
+        add_to_bar(&bar, &slice, picture->owners[slice.owner]);
     }
     write_bar(picture, &bar, is_drawn);
     json_close(json, ']');
@@ -136,7 +140,7 @@ bool cpu_picture_write_timeline(const struct cpu_picture *picture)
     const struct cpu_index *index = &picture->view->source->cpu;
     const struct time_columns *columns = &picture->columns;
     struct json *json = &picture->view->json;
-    bool *is_drawn = calloc(index->thread_count + FIRST_THREAD_OWNER, sizeof *is_drawn);
+    bool *is_drawn = calloc(cpu_index_owners(index), sizeof *is_drawn);
     if (!is_drawn)
         return false;
     uint64_t least_ns = ns_between(columns->window.from_utc_ns, columns->window.until_utc_ns) /

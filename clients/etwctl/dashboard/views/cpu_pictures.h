@@ -9,18 +9,25 @@
 /* What each owner counts as. The numbers before these are the processes' that are charted. */
 enum { SERIES_OTHERS = CHART_MAX_PROCESSES, SERIES_UNKNOWN, SERIES_IDLE, SERIES_COUNT };
 
+struct drawn_owner {
+    uint8_t slice_series, sample_series;
+    bool is_selected;
+    uint32_t sample_amount; /* 0 if its samples are not charted */
+};
+
 struct cpu_picture {
     struct view *view;
     struct time_columns columns;
-    const uint8_t *series_of; /* by owner */
-    const bool *is_selected;  /* by owner */
-    size_t charted;           /* processes */
+    const struct drawn_owner *owners;
+    size_t charted; /* processes */
+    bool has_slices;
+    bool counts_samples; /* in place of time, which is not known */
 };
 
 /* For both, false means that memory has run out. */
 
 /* Writes "chart": for each series, the time or else the samples in each column. */
-bool cpu_picture_write_chart(const struct cpu_picture *picture, bool is_of_samples);
+bool cpu_picture_write_chart(const struct cpu_picture *picture);
 /* Writes "timeline". A bar stands for one slice, or for those that are too short to draw; idle time
  * has none. */
 bool cpu_picture_write_timeline(const struct cpu_picture *picture);

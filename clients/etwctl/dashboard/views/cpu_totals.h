@@ -1,15 +1,19 @@
-/* Sums a window of a cpu_index by thread and by process. A zeroed struct is empty. */
+/* Sums a window of a cpu_index by thread and by process, into the figures that a report of that
+ * window gives. A zeroed struct is empty. */
 #pragma once
 #include "clients/etwctl/dashboard/sources/cpu_index.h"
 
 struct cpu_amounts {
-    uint64_t cpu_ns, samples;
+    uint64_t cpu_ns; /* 0 unless its trace's figures are from switches */
+    uint64_t samples;
+    uint64_t counted_samples; /* those that are in no gap */
 };
 
 struct cpu_totals {
-    struct cpu_amounts *by_owner;   /* with OWNER_UNKNOWN and OWNER_IDLE */
-    struct cpu_amounts *by_process; /* by a row's index */
-    struct cpu_amounts busy;        /* of all threads */
+    struct cpu_amounts *by_owner;
+    /* These two go by a process row's index. */
+    struct cpu_amounts *by_process;
+    struct cpu_period *periods; /* of the process's own trace */
 };
 
 /* False: out of memory. */

@@ -154,9 +154,7 @@ void event_scan_write_row(struct event_scan *scan, size_t position)
     }
     const struct batch *batch = scan->chunk.batch;
     const struct event *event = scan->count ? loaded_chunk_event(&scan->chunk, position) : NULL;
-    const struct origin *origin = event                      ? event->origin
-                                  : batch->origin_count == 1 ? batch->origins
-                                                             : NULL;
+    const struct origin *origin = event ? event->origin : batch->gap_origin;
     const struct format_context context = {batch, scan->chunk.session};
     json_open(&json, NULL, '{');
     json_unsigned(&json, "row", scan->summary.first_row + position);

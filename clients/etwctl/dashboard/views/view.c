@@ -35,8 +35,8 @@ bool view_flag(const struct view *view, const char *name)
     return strcmp(http_parameter(view->request, name), "true") == 0;
 }
 
-bool view_columns(const struct view *view, struct time_window window, struct time_columns *columns,
-                  struct error *err)
+bool view_columns(const struct view *view, struct time_window window, int64_t least_ns,
+                  struct time_columns *columns, struct error *err)
 {
     uint64_t wanted = 1;
     if (!view_number(view, "columns", &wanted, err))
@@ -45,6 +45,7 @@ bool view_columns(const struct view *view, struct time_window window, struct tim
     if (length_ns == INT64_MAX)
         return fail(err, STATUS_INVALID_ARGUMENT, "the range is too long to draw");
     int64_t column_ns = (length_ns - 1) / (int64_t)MIN(MAX(wanted, 1), VIEW_MAX_COLUMNS) + 1;
+    column_ns = MAX(column_ns, MIN(least_ns, length_ns));
     *columns = (struct time_columns){window, column_ns, (size_t)((length_ns - 1) / column_ns + 1)};
     return true;
 }
@@ -98,7 +99,7 @@ void view_write_columns(struct view *view, const struct time_columns *columns)
             add_gap(&gaps, summary->from_utc_ns, summary->until_utc_ns);
     }
     if (source->outage_ns)
-        add_gap(&gaps, source->extent.until_utc_ns, INT64_MAX);
+        add_gap(&gaps, viewed_source_extent(source).until_utc_ns, INT64_MAX);
     write_last_gap(&gaps);
     json_close(&view->json, ']');
 }

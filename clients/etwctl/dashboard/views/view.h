@@ -46,9 +46,10 @@ struct time_columns {
     size_t count;
 };
 
-/* About as many as the parameter `columns` says. `window` is not empty. */
-bool view_columns(const struct view *view, struct time_window window, struct time_columns *columns,
-                  struct error *err);
+/* About as many as the parameter `columns` says, but no shorter than `least_ns`. `window` is not
+ * empty. */
+bool view_columns(const struct view *view, struct time_window window, int64_t least_ns,
+                  struct time_columns *columns, struct error *err);
 
 static inline size_t time_column_of(const struct time_columns *columns, int64_t utc_ns)
 {

@@ -79,7 +79,7 @@ bool view_overview(struct view *view, struct error *err)
     struct overview *overview = calloc(1, sizeof *overview);
     struct event_scan scan;
     bool ok = event_scan_begin(&scan, view, plan, err) && (overview || fail_no_memory(err)) &&
-              view_columns(view, shown, &overview->columns, err) &&
+              view_columns(view, shown, 1, &overview->columns, err) &&
               count_events(overview, &scan, err);
     event_scan_release(&scan);
     free(overview);

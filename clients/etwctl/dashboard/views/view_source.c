@@ -36,6 +36,7 @@ bool view_source(struct view *view, struct error *err)
         json_text(json, "notice", source->notice.message);
     write_extent(json, source);
     json_boolean(json, "has_cpu", source->cpu.tracker.switches || source->cpu.samples.end);
+    viewed_source_write_missing(source, json);
     mutex_unlock(&source->mutex);
     return true;
 }

@@ -1,19 +1,21 @@
 /** The list of screens. To add one, write a component of ScreenProps, and a row here. */
 import type { ComponentType } from "preact";
 import type { TraceFile } from "./api";
-import { CpuView } from "./cpu";
+import { CpuScreen } from "./cpu/screen";
 import type { Daemon, Session } from "./daemon";
-import { Events } from "./events";
+import { EventsScreen } from "./events/screen";
 import { Files } from "./files";
+import { FlameScreen } from "./flame";
 import { NoSession } from "./no_session";
 import { Providers } from "./providers";
 import type { Selection } from "./selection";
 import { Sessions } from "./sessions";
+import type { Source } from "./source";
 
 export interface ScreenProps {
-  /** Its `source` exists, if the screen shows the selection. Change it with select() or link(). */
+  /** Change it with select() or link(). */
   selection: Selection;
-  /** That source, if it is a session. */
+  /** Its source, if it is a session. */
   session?: Session;
   /** Without identity or sessions in a dashboard of files. */
   daemon: Daemon;
@@ -23,17 +25,25 @@ export interface ScreenProps {
   files: TraceFile[];
 }
 
-export interface Screen {
+export interface SourceScreenProps extends ScreenProps {
+  source: Source;
+}
+
+/** A screen is mounted only while it is shown. One that shows the selection has its controls above
+ * it, and is mounted afresh for each source. */
+export type Screen = {
   /** As in the URL. */
   id: string;
   title: string;
-  /** It is mounted only while it is shown, and afresh for each source. */
-  component: ComponentType<ScreenProps>;
   /** The only kind of dashboard that has it. */
   only?: "daemon" | "files";
-  /** The shell then puts the controls of the selection above it. */
-  showsSelection?: boolean;
-}
+} & (
+  | { showsSelection?: false; component: ComponentType<ScreenProps> }
+  | {
+      showsSelection: true;
+      component: ComponentType<SourceScreenProps> | ComponentType<ScreenProps>;
+    }
+);
 
 export const SCREENS: Screen[] = [
   {
@@ -43,8 +53,9 @@ export const SCREENS: Screen[] = [
     component: (props) =>
       props.daemon.sessions.length ? <Sessions {...props} /> : <NoSession {...props.daemon} />,
   },
-  { id: "cpu", title: "CPU", component: CpuView, showsSelection: true },
-  { id: "events", title: "Events", component: Events, showsSelection: true },
+  { id: "cpu", title: "CPU", component: CpuScreen, showsSelection: true },
+  { id: "events", title: "Events", component: EventsScreen, showsSelection: true },
+  { id: "flame", title: "Flame graph", component: FlameScreen, showsSelection: true },
   {
     id: "providers",
     title: "Providers",

@@ -1,39 +1,89 @@
 /** The top bar, what is said on every screen, and the screen that the URL names. */
 import type { JSX } from "preact";
-import { useEffect } from "preact/hooks";
+import { useEffect, useRef } from "preact/hooks";
+import { Missing, type Gap } from "../shared/missing";
 import { Empty, Notice } from "../shared/parts";
 import { ThemeButton } from "../shared/theme";
+import { windowText, type TimeWindow } from "../shared/window";
 import { NO_SERVER, useLostContact, type Problem, type TraceFile } from "./api";
-import { useDaemon } from "./daemon";
+import { useDaemon, type Session } from "./daemon";
 import { NoSession } from "./no_session";
-import { SCREENS } from "./screens";
+import { Overview } from "./overview";
+import { SCREENS, type Screen, type ScreenProps } from "./screens";
 import { link, select, sessionOf, sessionSource, useSelection } from "./selection";
+import { SelectionBar } from "./selection_bar";
+import { useSource, useSourceList, type Opened, type Source } from "./source";
+import { SourceState } from "./source_state";
+import { instant } from "./time";
 
-function problemText({ status, message }: Problem): string {
+function goneText({ status, message }: Problem): string {
+  const meanwhile = "What is shown is from before, and the page keeps trying";
   if (status === NO_SERVER)
-    return "Disconnected: etwctl dashboard has ended, or the tunnel to it is down. Trying again.";
+    return `the program etwctl dashboard has ended, or the tunnel to it is down. ${meanwhile}`;
   if (status === "UNAUTHENTICATED")
-    return "Disconnected: etwctl dashboard has a new token. Open the URL that it printed.";
-  return `Disconnected from the daemon, and trying again: ${message}`;
+    return "the program etwctl dashboard has a new token. Open the URL that it printed";
+  return `the daemon does not answer: ${message}. ${meanwhile}`;
 }
 
-export function Shell({ files }: { files: TraceFile[] }): JSX.Element {
+function usualSource(files: TraceFile[], sessions: Session[]): string {
+  const session = sessions.find(({ status }) => status?.state === "running") ?? sessions[0];
+  return files.length ? "machine:1" : session ? sessionSource(session.name) : "";
+}
+
+/** A trace with nothing for the CPU screen opens on its events. */
+function usualScreen(hasFiles: boolean, source?: Source): string {
+  return !hasFiles
+    ? "sessions"
+    : source?.has_cpu === false && !source.is_reading
+      ? "events"
+      : "cpu";
+}
+
+const goToGap = (gap: Gap): void =>
+  select({ screen: "events", range: undefined, at: instant(gap.from) });
+
+function Body({
+  screen,
+  opened,
+  ...props
+}: ScreenProps & { screen: Screen; opened: Opened }): JSX.Element {
+  const { source, problem } = opened;
+  if (!screen.showsSelection) return <screen.component {...props} />;
+  if (!props.selection.source) return <NoSession {...props.daemon} />;
+  if (problem && problem.status !== NO_SERVER && (!source || problem.status === "NOT_FOUND"))
+    return <Empty title="This source cannot be shown">{problem.message}</Empty>;
+  if (!source) return <Empty title={problem ? "Nothing can be shown" : ""} />;
+  if (source.failure && !source.end_row) return <Empty title="This source has no events to show" />;
+  return <screen.component key={source.name} {...props} source={source} />;
+}
+
+export function Shell({ files, window }: { files: TraceFile[]; window?: TimeWindow }): JSX.Element {
   const kind = files.length ? "files" : "daemon";
   const [daemon, refresh] = useDaemon(kind === "daemon");
-  const problem = useLostContact() ?? daemon.problem;
+  const gone = useLostContact() ?? daemon.problem;
+  const listed = useSourceList();
   const asked = useSelection();
   const screens = SCREENS.filter(({ only = kind }) => only === kind);
-  const screen = screens.find(({ id }) => id === asked.screen) ?? screens[0]!;
+  const askedScreen = screens.find(({ id }) => id === asked.screen);
   const sessions = daemon.sessions.filter(({ allow }) => allow.includes("subscribe"));
-  const usual = sessions.find(({ status }) => status?.state === "running") ?? sessions[0];
-  const source =
-    asked.source || (files.length ? "machine:1" : usual ? sessionSource(usual.name) : "");
-  const selection = { ...asked, screen: screen.id, source };
-  const session = sessions.find(({ name }) => name === sessionOf(selection));
+  const name = asked.source || usualSource(files, sessions);
+  const session = sessions.find((one) => one.name === sessionOf({ source: name }));
+
+  /* Opening a session may start it, so that waits for a screen that shows it, and for its rights. */
+  const wanted = useRef<string>();
+  const isKnown = daemon.identity || daemon.problem;
+  if (kind === "files" || (askedScreen?.showsSelection && isKnown)) wanted.current = name;
+  const opened = useSource(name && wanted.current === name ? name : undefined, session);
+  const { source } = opened;
+  const screen =
+    askedScreen ?? screens.find(({ id }) => id === usualScreen(kind === "files", source))!;
+  const selection = { ...asked, screen: screen.id, source: name };
+  const showsSource = !!screen.showsSelection && !!name;
+  const machines = listed.filter((one) => one.name.startsWith("machine:")).length;
   useEffect(() => {
-    if (screen.showsSelection && source) select({ source }, { replace: true });
-  }, [screen, source, asked.source]);
-  const props = { selection, session, daemon, refresh, files };
+    if (showsSource) select({ source: name }, { replace: true });
+  }, [showsSource, name, asked.source]);
+  useEffect(() => void (document.title = `${screen.title} – etwd`), [screen]);
   return (
     <>
       <header class="bar">
@@ -45,17 +95,6 @@ export function Shell({ files }: { files: TraceFile[] }): JSX.Element {
             </a>
           ))}
         </nav>
-        {session && screen.showsSelection && (
-          <select
-            aria-label="Source"
-            value={source}
-            onChange={(change) => select({ source: change.currentTarget.value })}
-          >
-            {sessions.map(({ name }) => (
-              <option value={sessionSource(name)}>{name}</option>
-            ))}
-          </select>
-        )}
         {daemon.identity && (
           <span class="muted" title="The dashboard has this user's rights">
             {daemon.identity.user}
@@ -63,16 +102,28 @@ export function Shell({ files }: { files: TraceFile[] }): JSX.Element {
         )}
         <ThemeButton />
       </header>
-      <main>
-        {problem && <Notice tone="bad">{problemText(problem)}</Notice>}
+      <main class={gone && "is-old"}>
+        {showsSource && (
+          <div class="card selector">
+            <SelectionBar {...{ selection, source, sessions, listed }} />
+            {source && <Overview key={source.name} selection={selection} source={source} />}
+          </div>
+        )}
+        <Missing
+          missing={showsSource || kind === "files" ? source?.missing : undefined}
+          gone={gone && goneText(gone)}
+          limit={3}
+          onGap={goToGap}
+        />
+        {showsSource && machines > 1 && (
+          <Notice>The files are of {machines} machines or boots. Choose among them above.</Notice>
+        )}
+        {window && <Notice>This dashboard is of the time {windowText(window)}.</Notice>}
+        {showsSource && source && !gone && (
+          <SourceState source={source} session={session} again={opened.again} />
+        )}
         <div class="view stack">
-          {!screen.showsSelection || session || files.length ? (
-            <screen.component key={screen.showsSelection && source} {...props} />
-          ) : source && daemon.identity ? (
-            <Empty title="There is no such source" />
-          ) : (
-            <NoSession {...daemon} />
-          )}
+          <Body {...{ screen, opened, selection, session, daemon, refresh, files }} />
         </div>
       </main>
     </>

@@ -4,5 +4,9 @@ import type { TraceFile } from "../dashboard/api";
 import "../dashboard/dashboard.css";
 import { Shell } from "../dashboard/shell";
 import { pageData } from "../shared/exact";
+import type { TimeWindow } from "../shared/window";
 
-render(<Shell {...pageData<{ files: TraceFile[] }>()} />, document.getElementById("page")!);
+render(
+  <Shell {...pageData<{ files: TraceFile[]; window?: TimeWindow }>()} />,
+  document.getElementById("page")!,
+);

@@ -50,7 +50,7 @@ export function Footnote({ children }: { children: ComponentChildren }): JSX.Ele
 export function LeftOut({ rows, what }: { rows: number; what: string }): JSX.Element | null {
   return rows ? (
     <Footnote>
-      Left out to keep this file small: {count(rows)} {what}.
+      Left out to keep this page small: {count(rows)} {what}.
     </Footnote>
   ) : null;
 }

@@ -217,6 +217,9 @@ export interface WholeReport {
   has_more_machines: boolean;
 }
 
+/** What the flame graph and the list of functions need, which the dashboard has too. */
+export type Profile = Pick<Report, "flame" | "functions" | "missing_symbols">;
+
 /** What the page shows of one machine. */
 export interface Report extends Span {
   machine: Machine;

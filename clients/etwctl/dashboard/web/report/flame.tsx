@@ -5,15 +5,18 @@ import { Card } from "../shared/parts";
 import { seriesColour } from "../shared/theme";
 import { CodeName } from "./code";
 import { Absent, Footnote, LeftOut } from "./common";
-import type { Flame, Report } from "./data";
+import type { Flame, Profile } from "./data";
+import "./profile.css";
 import {
   type Box,
   buildTree,
   type Frame,
+  follow,
   layOut,
   matches,
   neighbour,
   outermostMatches,
+  pathOf,
 } from "./flame_tree";
 
 const ROW_PIXELS = 20;
@@ -68,10 +71,10 @@ function Graph({ root, zoomed, zoom, search }: GraphProps): JSX.Element {
   const boxes = useMemo(() => layOut(zoomed), [zoomed]);
   const focusOn = (frame?: Frame): void =>
     view.current?.querySelector<HTMLElement>(`[data-id="${frame?.id}"]`)?.focus();
+  useLayoutEffect(() => setPointed(undefined), [zoomed]);
   useLayoutEffect(() => {
-    setPointed(undefined);
     view.current?.scrollTo({ top: (zoomed.depth - CALLERS_IN_VIEW) * ROW_PIXELS });
-  }, [zoomed]);
+  }, [JSON.stringify(pathOf(zoomed))]);
   const drawn = useMemo(() => {
     const rows = boxes.reduce((most, box) => Math.max(most, box.frame.depth + 1), 0);
     const button = (box: Box): JSX.Element => {
@@ -137,16 +140,17 @@ function Limits({ flame }: { flame: Flame }): JSX.Element {
   );
 }
 
-export function FlameGraph({ flame: flames }: Report): JSX.Element {
+export function FlameGraph({ flame: flames }: Profile): JSX.Element {
   const [detail, setDetail] = useState<keyof typeof flames>("functions");
   const [search, setSearch] = useState("");
-  const [chosen, zoom] = useState<Frame>();
+  const [path, setPath] = useState<string[]>([]);
+  const zoom = (frame?: Frame): void => setPath(pathOf(frame));
   const flame = flames[detail];
   const root = useMemo(() => buildTree(flame), [flame]);
   const found = useMemo(() => outermostMatches(root, search), [root, search]);
   if (!flame.samples)
     return <Absent title="Flame graph" what="samples" groups="stacks: [profile]" />;
-  const zoomed = chosen ?? root;
+  const zoomed = follow(root, path);
   const matched = found.reduce((sum, frame) => sum + frame.samples, 0);
   const stepThroughMatches = (event: KeyboardEvent): void => {
     if (event.key !== "Enter") return;

@@ -31,6 +31,31 @@ export function buildTree({ samples, frames: written }: Flame): Frame {
   return root;
 }
 
+const keyOf = ({ name, module, source }: Frame): string => `${source} ${module}!${name}`;
+
+/** Names a frame, so that a zoom outlasts a new tree. Siblings with the same name go by their order. */
+export function pathOf(frame?: Frame): string[] {
+  const path = [];
+  for (; frame?.parent; frame = frame.parent) {
+    const key = keyOf(frame);
+    const twins = frame.parent.children.filter((one) => keyOf(one) === key);
+    path.push(`${twins.indexOf(frame)} ${key}`);
+  }
+  return path.reverse();
+}
+
+/** The frame at that path, or the nearest caller that the tree has. */
+export function follow(root: Frame, path: string[]): Frame {
+  let frame = root;
+  for (const step of path) {
+    const key = step.slice(step.indexOf(" ") + 1);
+    const next = frame.children.filter((one) => keyOf(one) === key)[parseInt(step)];
+    if (!next) break;
+    frame = next;
+  }
+  return frame;
+}
+
 /** The callers of `zoomed`, then itself and what it calls, row by row. */
 export function layOut(zoomed: Frame): Box[] {
   const boxes: Box[] = [{ frame: zoomed, left: 0, width: 1 }];

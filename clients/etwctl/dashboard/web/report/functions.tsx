@@ -6,7 +6,8 @@ import { Card } from "../shared/parts";
 import { type Column, Table, textColumn } from "../shared/table";
 import { CodeName, codeName, NO_MODULE } from "./code";
 import { Absent, Footnote, LeftOut } from "./common";
-import type { Code, Report, Samples } from "./data";
+import type { Code, Profile, Samples } from "./data";
+import "./profile.css";
 
 function sampleColumn(title: string, key: keyof Samples, whole: number): Column<Samples> {
   const cell = (row: Samples): JSX.Element => (
@@ -31,7 +32,7 @@ const nameCell = (code: Code): JSX.Element => (
   </>
 );
 
-function MissingSymbols({ functions, missing_symbols: missing }: Report): JSX.Element | null {
+function MissingSymbols({ functions, missing_symbols: missing }: Profile): JSX.Element | null {
   const title = "Missing symbols";
   const columns: Column<(typeof missing.rows)[number]>[] = [
     textColumn("Module", (row) => row.module ?? NO_MODULE),
@@ -52,8 +53,8 @@ function MissingSymbols({ functions, missing_symbols: missing }: Report): JSX.El
   ) : null;
 }
 
-export function Functions(report: Report): JSX.Element {
-  const { functions } = report;
+export function Functions(profile: Profile): JSX.Element {
+  const { functions } = profile;
   const [search, setSearch] = useState("");
   const title = "Hottest functions";
   if (!functions.samples) return <Absent title={title} what="samples" groups="stacks: [profile]" />;
@@ -88,7 +89,7 @@ export function Functions(report: Report): JSX.Element {
           <Footnote>There were too many functions or stacks to keep them all.</Footnote>
         )}
       </Card>
-      <MissingSymbols {...report} />
+      <MissingSymbols {...profile} />
     </div>
   );
 }

@@ -1,0 +1,154 @@
+/** The busiest processes or threads of the range. */
+import type { JSX } from "preact";
+import { count, duration, percent, plural } from "../../shared/format";
+import { Card, Empty } from "../../shared/parts";
+import { link, NO_PROCESS, type Selection } from "../selection";
+import {
+  selecting,
+  threadName,
+  type Cpu,
+  type Palette,
+  type Process,
+  type Thread,
+  type Usage,
+} from "./data";
+
+interface Props {
+  of: "processes" | "threads";
+  cpu: Cpu;
+  palette: Palette;
+  selection: Selection;
+}
+
+type Row = (Process | Thread) & Usage;
+
+const amountOf = ({ unit }: Cpu, row: Row): number =>
+  unit === "samples" ? row.samples : row.cpu_ns || (row.estimated_ns ?? 0);
+
+function amountText({ cpu_ns, estimated_ns, samples }: Row): string {
+  if (cpu_ns) return duration(cpu_ns);
+  return estimated_ns ? `≈ ${duration(estimated_ns)}` : plural(samples, "sample");
+}
+
+const percentText = (value?: number): string => percent((value ?? NaN) / 100);
+
+function Name({ row }: { row: Row }): JSX.Element {
+  const [name, detail] = "owner" in row ? [threadName(row), row.process] : [row.process, row.pid];
+  return (
+    <span title={`${name} ${detail ?? ""}${row.file ? `, in ${row.file}` : ""}`}>
+      <bdi>{name}</bdi> <bdi class="muted">{detail}</bdi>
+    </span>
+  );
+}
+
+function Line({
+  row,
+  most,
+  cpu,
+  palette,
+  selection,
+}: Props & { row: Row; most: number }): JSX.Element {
+  const change = selecting(row);
+  const isThread = "owner" in row;
+  const isSelected =
+    !!change &&
+    (isThread
+      ? change.tid === selection.tid && change.pid === selection.pid
+      : change.pid === selection.pid &&
+        (!selection.process || change.process === selection.process));
+  const undo = isThread ? { tid: undefined } : NO_PROCESS;
+  const bar = (
+    <span
+      style={{
+        width: `${(100 * amountOf(cpu, row)) / most}%`,
+        background: `var(${palette.colour(row)})`,
+      }}
+    />
+  );
+  return (
+    <tr class={isSelected ? "selected" : ""}>
+      <th scope="row">
+        <div>
+          {change ? (
+            <a href={link(isSelected ? undo : change)} aria-current={isSelected}>
+              <Name row={row} />
+            </a>
+          ) : (
+            <Name row={row} />
+          )}
+          {row.end && (
+            <span class="badge muted" title={`It ended at ${row.end}`}>
+              ended
+            </span>
+          )}
+        </div>
+      </th>
+      <td class="track">
+        {change ? (
+          <a
+            href={link({ ...change, screen: "events", at: undefined })}
+            title="Show its events"
+            aria-label={`Events of ${isThread ? `thread ${threadName(row)}` : row.process}`}
+          >
+            {bar}
+          </a>
+        ) : (
+          <div>{bar}</div>
+        )}
+      </td>
+      <td class="number amount">{amountText(row)}</td>
+      <td class="number share-of-one">
+        {percentText(cpu.recent_ns ? row.recent_percent : row.cpu_percent)}
+      </td>
+    </tr>
+  );
+}
+
+export function Rankings(props: Props): JSX.Element {
+  const { of, cpu } = props;
+  const { rows, left_out } = cpu[of];
+  const title = `Busiest ${of}`;
+  const most = Math.max(...rows.map((row) => amountOf(cpu, row)), 1);
+  return (
+    <Card
+      title={title}
+      class={`ranking ${of}`}
+      note={left_out > 0 && `and ${count(left_out)} more`}
+    >
+      {rows.length ? (
+        <div class="table" tabIndex={0}>
+          <table aria-label={title}>
+            <thead>
+              <tr>
+                <th scope="col">{of === "threads" ? "Thread" : "Process"}</th>
+                <th scope="col" aria-label="Share, as a link to its events" />
+                <th scope="col" class="number">
+                  Time
+                </th>
+                <th
+                  scope="col"
+                  class="number"
+                  title={cpu.recent_ns ? `In the last ${duration(cpu.recent_ns)}` : undefined}
+                >
+                  {cpu.recent_ns ? "Now" : "CPU"}
+                </th>
+              </tr>
+            </thead>
+            <tbody>
+              {rows.map((row: Row) => (
+                <Line
+                  key={"owner" in row ? row.owner : row.process_id}
+                  {...props}
+                  row={row}
+                  most={most}
+                />
+              ))}
+            </tbody>
+          </table>
+        </div>
+      ) : (
+        <Empty title="None is known to have run here" />
+      )}
+    </Card>
+  );
+}

@@ -1,0 +1,118 @@
+/** The controls of the selection. */
+import type { ComponentChildren, JSX } from "preact";
+import { useEffect, useLayoutEffect, useState } from "preact/hooks";
+import type { Session } from "./daemon";
+import { FilterInput } from "./filter_input";
+import { link, NO_PROCESS, select, sessionSource, type Change, type Selection } from "./selection";
+import { sourceTitle, type ListedSource, type Source } from "./source";
+import { rangeText, timeText } from "./time";
+
+const TYPING_MS = 300;
+
+interface Props {
+  selection: Selection;
+  source?: Source;
+  sessions: Session[];
+  listed: ListedSource[];
+}
+
+function SourceChoice({ selection, sessions, listed }: Props): JSX.Element {
+  const groups: Record<string, ListedSource[]> = {
+    Sessions: sessions.map(({ name }) => ({ name: sessionSource(name) })),
+    Machines: listed.filter(({ name }) => name.startsWith("machine:")),
+    Snapshots: listed.filter(({ name }) => name.startsWith("snapshot:")),
+  };
+  const isListed = Object.values(groups)
+    .flat()
+    .some(({ name }) => name === selection.source);
+  const option = (one: ListedSource): JSX.Element => (
+    <option key={one.name} value={one.name}>
+      {sourceTitle(one)}
+    </option>
+  );
+  return (
+    <select
+      aria-label="Source"
+      value={selection.source}
+      onChange={({ currentTarget }) => select({ source: currentTarget.value })}
+    >
+      {!isListed && option({ name: selection.source })}
+      {Object.entries(groups).map(
+        ([label, sources]) =>
+          sources.length > 0 && (
+            <optgroup key={label} label={label}>
+              {sources.map(option)}
+            </optgroup>
+          ),
+      )}
+    </select>
+  );
+}
+
+function Chip(props: {
+  what: string;
+  title?: string;
+  undo: Change;
+  children: ComponentChildren;
+}): JSX.Element {
+  return (
+    <span class="chip" title={props.title}>
+      <span>{props.children}</span>
+      <a href={link(props.undo)} aria-label={`Clear the ${props.what}`}>
+        ×
+      </a>
+    </span>
+  );
+}
+
+function Search({ search }: { search: string }): JSX.Element {
+  const [text, setText] = useState(search);
+  useLayoutEffect(() => setText((typed) => (typed.trim() === search ? typed : search)), [search]);
+  const apply = (): void => select({ search: text.trim() }, { replace: !!search && !!text.trim() });
+  useEffect(() => {
+    const timer = text.trim() === search ? 0 : setTimeout(apply, TYPING_MS);
+    return () => clearTimeout(timer);
+  }, [text]);
+  return (
+    <input
+      type="search"
+      name="search"
+      aria-label="Search events"
+      placeholder="Search for words"
+      autocomplete="off"
+      spellcheck={false}
+      value={text}
+      onInput={({ currentTarget }) => setText(currentTarget.value)}
+    />
+  );
+}
+
+export function SelectionBar(props: Props): JSX.Element {
+  const { range, pid, process, tid, search, filter } = props.selection;
+  return (
+    <div class="selection" role="search" aria-label="Selection">
+      <SourceChoice {...props} />
+      {range && (
+        <Chip
+          what="range"
+          title={`${timeText(range.from)} to ${timeText(range.until)}`}
+          undo={{ range: undefined }}
+        >
+          {rangeText(range)}
+        </Chip>
+      )}
+      {(pid !== undefined || process) && (
+        <Chip what="process" undo={NO_PROCESS}>
+          <bdi>{process ?? "process"}</bdi> {pid}
+        </Chip>
+      )}
+      {tid !== undefined && (
+        <Chip what="thread" undo={{ tid: undefined }}>
+          thread {tid}
+        </Chip>
+      )}
+      <Search search={search} />
+      <FilterInput filter={filter} source={props.source} />
+    </div>
+  );
+}
