@@ -47,11 +47,15 @@ lint_web() {
     )
 }
 
+need_browser() {
+    # Selenium needs the name localhost, which a minimal Debian gets from netbase.
+    need_packages netbase chromium chromium-driver python3-selenium
+}
+
 # What the tests of the pages and the metrics run. Installing Debian's prometheus would start its
 # server, so it and promtool are only taken out of the package.
 need_web_testers() {
-    # Selenium needs the name localhost, which a minimal Debian gets from netbase.
-    need_packages netbase chromium chromium-driver python3-selenium
+    need_browser
     if [[ -x build/tools/prometheus ]] || ! command -v apt-get >/dev/null; then
         return 0
     fi

@@ -30,6 +30,7 @@ stage_windows() {
     command_build release etwd etwctl # with which some tests read results
     need_packages wine wine64 clang lld
     need_grpc_clients
+    need_browser
     need_node_for_windows
     end_to_end release tests/windows
     check_reach

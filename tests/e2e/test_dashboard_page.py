@@ -62,7 +62,7 @@ def test_it_starts_snapshots_and_stops_a_session(page, serve, looping, folder):
         page.press("Start game")
         page.wait_text("running", ".badge")
         wait_for(lambda: daemon.session("game")["events"] > 10, "events")
-        page.press("Snapshot game")
+        page.press("Download a snapshot of game")
         [file] = wait_for(lambda: [f for f in folder.glob("game-*.etwd") if f.stat().st_size])
         assert dump(file, "--event", "Note")[0]["fields"]["side"] == "left"
         wait_for(lambda: not page.texts("[aria-busy=true]"), "the buttons")

@@ -15,6 +15,7 @@ export interface TraceFile {
 
 export interface Subscriber {
   pid: number;
+  program: string;
   user: string;
   matched: Exact;
   delivered: Exact;
@@ -23,6 +24,18 @@ export interface Subscriber {
   queued_bytes: number;
   queue_limit_bytes: number;
   lag_ms: number;
+  skips: Exact;
+}
+
+/** As Query in service.proto. */
+export interface NamedQuery {
+  name: string;
+  events: string[];
+  where: string;
+  by: string[];
+  values: string[];
+  every_ns: Exact;
+  span?: { start: string[]; stop: string[]; key: string[]; stop_key: string[]; timeout_ns: Exact };
 }
 
 /** The counts are absent for a user who may not see every event. */
@@ -37,6 +50,10 @@ export interface SessionStatus {
   lost_events?: Exact;
   history?: { span_ms: number };
   subscribers: Subscriber[];
+  triggers: { name: string }[];
+  outputs: { kind: string }[];
+  queries: string[];
+  query_settings: NamedQuery[];
 }
 
 export interface Identity {

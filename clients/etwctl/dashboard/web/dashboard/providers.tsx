@@ -1,9 +1,13 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { count } from "../shared/format";
+import { count, plural } from "../shared/format";
+import type { MissingItem } from "../shared/missing";
 import { Card, Empty, Notice } from "../shared/parts";
 import { numberColumn, Table, textColumn, type Column } from "../shared/table";
 import { call, Problem } from "./api";
+import { CopyButton } from "./copy_button";
+import { useScreenMissing } from "./screen_missing";
+import { SERVER_OS } from "./server_os";
 
 const TYPING_MS = 150;
 
@@ -25,12 +29,29 @@ interface Provider {
   omitted_events: number;
 }
 
+interface EventMatch {
+  provider: string;
+  event: string;
+  fields: string[];
+}
+
 interface Listing {
   providers: Provider[];
   omitted: number;
   kernel_groups: string[];
   yaml: string;
+  events: EventMatch[];
+  omitted_events: number;
+  unsearched_providers: number;
 }
+
+const IS_LINUX = SERVER_OS === "linux";
+
+const MATCH_COLUMNS: Column<EventMatch>[] = [
+  textColumn("Provider", (match) => match.provider),
+  textColumn("Event", (match) => match.event),
+  textColumn("Matching fields", (match) => match.fields.join(", "), "wide"),
+];
 
 const KEYWORD_COLUMNS: Column<Provider["keywords"][number]>[] = [
   textColumn("Keyword", (keyword) => keyword.name),
@@ -65,18 +86,37 @@ function useListing(text: string): Listing | Problem | undefined {
   return listing;
 }
 
-function Yaml({ yaml }: { yaml: string }): JSX.Element {
-  const [outcome, setOutcome] = useState("Copy as YAML");
-  const copy = (): void =>
-    void navigator.clipboard.writeText(yaml).then(
-      () => setOutcome("Copied"),
-      () => setOutcome("The browser refused; select the text"),
-    );
+function missingOf({ unsearched_providers }: Listing): MissingItem[] {
+  const text = `the events of ${plural(unsearched_providers, "installed provider")} were not searched`;
+  const advice = "to search them all, run etwctl providers with --schemas C:\\Windows\\System32";
+  return unsearched_providers ? [{ kind: "unknown", text, advice }] : [];
+}
+
+function NoMatch(): JSX.Element {
+  return (
+    <Empty title="Nothing matches">
+      {IS_LINUX ? (
+        "On Linux etwd traces only its kernel groups. Empty the search to list them."
+      ) : (
+        <>
+          TraceLogging and EventSource providers are never listed. Give such a name as{" "}
+          <code>*Name</code>.
+        </>
+      )}
+    </Empty>
+  );
+}
+
+function Yaml({ yaml, isForWindows }: { yaml: string; isForWindows: boolean }): JSX.Element {
   return (
     <Card
       title="Configuration"
-      note="add this to the daemon's, then run etwctl reload"
-      actions={<button onClick={copy}>{outcome}</button>}
+      note={
+        isForWindows
+          ? "for a daemon on Windows; this one would refuse it"
+          : "add this to the daemon's, then run etwctl reload"
+      }
+      actions={<CopyButton label="Copy as YAML" text={yaml} />}
     >
       <div class="padded">
         <pre class="yaml">{yaml}</pre>
@@ -113,7 +153,13 @@ function Matches({
   listing: Listing;
   choose: (text: string) => void;
 }): JSX.Element {
-  const { providers, kernel_groups, omitted, yaml } = listing;
+  const { providers, kernel_groups, omitted, yaml, events, omitted_events } = listing;
+  useScreenMissing(missingOf(listing));
+  const notes = [
+    IS_LINUX && "Linux cannot trace these; their events are decoded in traces from Windows",
+    omitted && `${count(omitted)} more are left out: search to narrow them`,
+  ];
+  const isOfProvider = providers.length > 0 && !/^\s*kernel:/m.test(yaml);
   const name = ({ name, guid }: Provider): JSX.Element => (
     <button class="link" onClick={() => choose(name || guid)}>
       {name || guid}
@@ -137,20 +183,21 @@ function Matches({
           </div>
         </Card>
       )}
-      <Card
-        title="Providers"
-        note={omitted ? `and ${count(omitted)} more: search to narrow them` : ""}
-      >
-        {providers.length ? (
+      {providers.length > 0 && (
+        <Card title="Providers" note={notes.filter(Boolean).join("; ")}>
           <Table label="Providers" rows={providers} columns={columns} />
-        ) : (
-          <Empty title="No provider matches">
-            TraceLogging and EventSource providers are never listed. Give such a name as{" "}
-            <code>*Name</code>.
-          </Empty>
-        )}
-      </Card>
-      {yaml && <Yaml key={yaml} yaml={yaml} />}
+        </Card>
+      )}
+      {yaml && <Yaml yaml={yaml} isForWindows={IS_LINUX && isOfProvider} />}
+      {events.length > 0 && (
+        <Card
+          title="Matching events"
+          note={!!omitted_events && `and ${count(omitted_events)} more`}
+        >
+          <Table label="Matching events" rows={events} columns={MATCH_COLUMNS} />
+        </Card>
+      )}
+      {providers.length + kernel_groups.length + events.length === 0 && <NoMatch />}
       {providers[0] && <Details provider={providers[0]} />}
     </>
   );
@@ -166,7 +213,7 @@ export function Providers(): JSX.Element {
           Search{" "}
           <input
             type="search"
-            placeholder="Part of a name or GUID"
+            placeholder="Part of a name, a field or a GUID"
             spellcheck={false}
             value={text}
             onInput={(input) => setText(input.currentTarget.value)}

@@ -10,7 +10,9 @@ import { NoSession } from "./no_session";
 import { Providers } from "./providers";
 import type { Selection } from "./selection";
 import { Sessions } from "./sessions";
-import type { Source } from "./source";
+import type { ListedSource, Source } from "./source";
+import { StatisticsScreen } from "./statistics/screen";
+import { Triggers } from "./triggers";
 
 export interface ScreenProps {
   /** Change it with select() or link(). */
@@ -23,6 +25,8 @@ export interface ScreenProps {
   refresh: () => void;
   /** Empty in a dashboard of the daemon. */
   files: TraceFile[];
+  /** The machines and the snapshots. */
+  listed: ListedSource[];
 }
 
 export interface SourceScreenProps extends ScreenProps {
@@ -56,6 +60,14 @@ export const SCREENS: Screen[] = [
   { id: "cpu", title: "CPU", component: CpuScreen, showsSelection: true },
   { id: "events", title: "Events", component: EventsScreen, showsSelection: true },
   { id: "flame", title: "Flame graph", component: FlameScreen, showsSelection: true },
+  { id: "statistics", title: "Statistics", component: StatisticsScreen, showsSelection: true },
+  {
+    id: "triggers",
+    title: "Triggers",
+    only: "daemon",
+    component: (props) =>
+      props.daemon.sessions.length ? <Triggers {...props} /> : <NoSession {...props.daemon} />,
+  },
   {
     id: "providers",
     title: "Providers",

@@ -1,133 +1,101 @@
+/** The Sessions screen: each session's state, rate and loss, what may be done to it, and who reads it. */
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
 import { TimeChart } from "../shared/chart";
-import { bytes, compact, count, duration, NONE, plural } from "../shared/format";
-import { Card, Empty, Figures, Notice, type Figure } from "../shared/parts";
+import { compact, duration, NONE } from "../shared/format";
+import { Card, Figures, Notice } from "../shared/parts";
 import { numberColumn, Table, textColumn, type Column } from "../shared/table";
 import { SERIES_COLOURS } from "../shared/theme";
-import { Problem, request, type Subscriber } from "./api";
+import { OutcomeNotice, useActions, type Action, type Actions, type Outcome } from "./actions";
+import { request } from "./api";
 import type { Daemon, Session } from "./daemon";
+import { useScreenMissing } from "./screen_missing";
+import type { ScreenProps } from "./screens";
 import { link, sessionSource } from "./selection";
+import { lossText, missingFromTotals, totals } from "./session_totals";
+import "./sessions.css";
+import { downloadSnapshot, openSnapshot } from "./snapshots";
+import { Subscribers, SubscriberWarnings } from "./subscribers";
 
-type Action = "Start" | "Stop" | "Snapshot";
+const WATCHING_SCREENS = { cpu: "CPU", events: "Events", statistics: "Statistics" };
 
-async function perform(action: Action, session: string): Promise<void> {
-  const response = await (action === "Snapshot"
-    ? request("GET", "v1/snapshot", { session })
-    : request("POST", action.toLowerCase(), { session }));
-  if (action !== "Snapshot") return;
-  const recording = await response.blob().catch(() => {
-    throw new Problem("ABORTED", "the recording broke off");
-  });
-  const anchor = document.createElement("a");
-  anchor.href = URL.createObjectURL(recording);
-  anchor.download = `${session}-${new Date().toISOString().replace(/[-:]|\.\d+/g, "")}.etwd`;
-  anchor.click();
-  setTimeout(() => URL.revokeObjectURL(anchor.href), 60_000);
+function controlActions({ name, allow, status }: Session): Action[] {
+  const ask = (route: string, done: string) => async (): Promise<string> => {
+    await request("POST", route, { session: name });
+    return `Session ${name} has ${done}.`;
+  };
+  const isRunning = status?.state === "running";
+  const start = { label: `Start ${name}`, text: "Start", run: ask("start", "started") };
+  const stop = { label: `Stop ${name}`, text: "Stop", run: ask("stop", "stopped") };
+  if (!allow.includes("control")) return [];
+  return [
+    { ...start, obstacle: isRunning && "It is running" },
+    { ...stop, obstacle: status?.state === "stopped" && "It is not running" },
+  ];
 }
 
-function actionsOf({ allow, status }: Session): Action[] {
-  const control: Action[] = !status
-    ? ["Start", "Stop"]
-    : [status.state === "running" ? "Stop" : "Start"];
-  const hasHistory = !status || status.history;
+/** The status says whether there is a history only to those who may see its counts. */
+function snapshotActions({ name, allow, status }: Session): Action[] {
+  if (!allow.includes("snapshot") || (status?.events !== undefined && !status.history)) return [];
   return [
-    ...(allow.includes("snapshot") && hasHistory ? (["Snapshot"] as const) : []),
-    ...(allow.includes("control") ? control : []),
+    { label: `Open a snapshot of ${name}`, text: "Open", run: () => openSnapshot(name) },
+    {
+      label: `Download a snapshot of ${name}`,
+      text: "Download",
+      run: () => downloadSnapshot(name),
+    },
   ];
 }
 
 function State({ status }: Session): JSX.Element {
-  if (!status)
-    return (
-      <span class="muted" title="You lack the status right">
-        {NONE}
-      </span>
-    );
-  const tone = { running: "good", stopped: "muted", failed: "bad" }[status.state];
-  return <span class={`badge ${tone}`}>{status.state}</span>;
+  const tones = { running: "good", stopped: "muted", failed: "bad" };
+  if (!status) return <span class="muted">hidden</span>;
+  return <span class={`badge ${tones[status.state]}`}>{status.state}</span>;
 }
 
 function Loss({ status }: Session): JSX.Element {
-  if (!status?.gaps) return <>{count(status?.lost_events)}</>;
-  return (
-    <span class="warn">
-      {count(status.lost_events)} in {plural(status.gaps, "gap")}
-    </span>
-  );
+  if (status?.events === undefined) return <>{NONE}</>;
+  return <span class={status.gaps ? "warn" : ""}>{lossText([status])}</span>;
 }
 
-function Views({ name, allow }: Session): JSX.Element | null {
+function Links({ name, allow }: Session): JSX.Element | null {
   if (!allow.includes("subscribe")) return null;
   return (
     <span class="row">
-      <a href={link({ screen: "cpu", source: sessionSource(name) })} aria-label={`CPU of ${name}`}>
-        CPU
-      </a>
-      <a
-        href={link({ screen: "events", source: sessionSource(name) })}
-        aria-label={`Events of ${name}`}
-      >
-        Events
-      </a>
+      {Object.entries(WATCHING_SCREENS).map(([screen, title]) => (
+        <a href={link({ screen, source: sessionSource(name) })} aria-label={`${title} of ${name}`}>
+          {title}
+        </a>
+      ))}
     </span>
   );
 }
 
-const SESSION_COLUMNS: Column<Session>[] = [
-  { ...textColumn("Session", ({ name }) => name), cell: ({ name }) => <strong>{name}</strong> },
-  { title: "State", cell: State },
-  { title: "Watch", cell: Views },
-  textColumn("Source", ({ status }) => status?.source ?? NONE),
-  textColumn("Starts", ({ status }) => status?.start.replace("_", " ") ?? NONE),
-  numberColumn("Events/s", ({ rate }) => rate && Math.round(rate)),
-  numberColumn("Events", ({ status }) => status?.events),
-  { title: "Lost", kind: "number", cell: Loss },
-  numberColumn(
-    "History",
-    ({ status }) => status?.history?.span_ms,
-    (ms) => duration(Number(ms) * 1e6),
-  ),
-];
-
-type SubscriberRow = Subscriber & { session: string };
-
-const SUBSCRIBER_COLUMNS: Column<SubscriberRow>[] = [
-  textColumn("Session", (row) => row.session),
-  textColumn("User", (row) => row.user),
-  numberColumn("Process", (row) => row.pid, String),
-  numberColumn("Matched", (row) => row.matched),
-  numberColumn("Delivered", (row) => row.delivered),
-  {
-    ...numberColumn("Dropped", (row) => row.dropped),
-    cell: ({ dropped }) => <span class={dropped ? "warn" : ""}>{count(dropped)}</span>,
-  },
-  numberColumn("Queued", (row) => row.queued),
-  {
-    ...numberColumn("Queue", (row) => row.queued_bytes),
-    cell: (row) => `${bytes(row.queued_bytes)} of ${bytes(row.queue_limit_bytes)}`,
-  },
-  numberColumn(
-    "Lag",
-    (row) => row.lag_ms,
-    (ms) => `${count(ms)} ms`,
-  ),
-];
-
-function figures(sessions: Session[], subscriberRows: SubscriberRow[]): Figure[] {
-  const running = sessions.filter(({ status }) => status?.state === "running").length;
-  const counted = sessions.filter(({ status }) => status?.events !== undefined);
-  const rate = counted.reduce((sum, { rate }) => sum + (rate ?? 0), 0);
-  const lost = counted.reduce((sum, { status }) => sum + BigInt(status?.lost_events ?? 0), 0n);
+function columnsOf(sessions: Session[], actions: Actions): Column<Session>[] {
+  const buttons = (title: string, of: (session: Session) => Action[]): Column<Session>[] =>
+    sessions.flatMap(of).length
+      ? [
+          {
+            title,
+            cell: (session) => <span class="buttons">{of(session).map(actions.button)}</span>,
+          },
+        ]
+      : [];
   return [
-    { label: "Sessions running", value: `${running} of ${sessions.length}` },
-    { label: "Events a second", value: counted.length ? count(Math.round(rate)) : NONE },
-    { label: "Subscribers", value: count(subscriberRows.length) },
-    {
-      label: "Events lost at the source",
-      value: counted.length ? count(String(lost)) : NONE,
-      tone: lost ? "warn" : undefined,
-    },
+    { ...textColumn("Session", ({ name }) => name), cell: ({ name }) => <strong>{name}</strong> },
+    { title: "State", cell: State },
+    ...buttons("Control", controlActions),
+    ...buttons("Snapshot", snapshotActions),
+    { title: "Watch", cell: Links },
+    textColumn("Source", ({ status }) => status?.source ?? NONE),
+    textColumn("Starts", ({ status }) => status?.start.replace("_", " ") ?? NONE),
+    numberColumn("Events/s", ({ rate }) => rate && Math.round(rate)),
+    numberColumn("Events", ({ status }) => status?.events),
+    { title: "Lost", kind: "number", cell: Loss },
+    numberColumn(
+      "History",
+      ({ status }) => status?.history?.span_ms,
+      (ms) => (ms ? duration(Number(ms) * 1e6) : "empty"),
+    ),
   ];
 }
 
@@ -155,72 +123,38 @@ function Rates({ daemon: { sessions, past } }: { daemon: Daemon }): JSX.Element 
   );
 }
 
-export function Sessions({
-  daemon,
-  refresh,
-}: {
-  daemon: Daemon;
-  refresh: () => void;
-}): JSX.Element {
-  const { sessions } = daemon;
-  const [failure, setFailure] = useState("");
-  const [busy, setBusy] = useState<string[]>([]);
-  const act = (action: Action, name: string): void => {
-    if (busy.includes(name)) return;
-    setFailure("");
-    setBusy((busy) => [...busy, name]);
-    perform(action, name)
-      .catch((thrown) => setFailure(`${action} ${name}: ${Problem.from(thrown).message}`))
-      .finally(() => {
-        setBusy((busy) => busy.filter((other) => other !== name));
-        refresh();
-      });
-  };
-  const buttons = (session: Session): JSX.Element[] =>
-    actionsOf(session).map((action) => (
-      <button
-        class="small"
-        aria-label={`${action} ${session.name}`}
-        aria-busy={busy.includes(session.name)}
-        onClick={() => act(action, session.name)}
-      >
-        {action}
-      </button>
-    ));
-  const subscriberRows = sessions.flatMap(
-    ({ name, status }) => status?.subscribers.map((one) => ({ ...one, session: name })) ?? [],
-  );
+/** A session's error, unless the notice of a failed Start already says it. */
+function errorOf({ name, status }: Session, outcome?: Outcome): string | undefined {
+  const isTold = outcome?.label === `Start ${name}` && outcome.hasFailed;
+  return isTold && outcome.message.includes(status?.error ?? "") ? undefined : status?.error;
+}
+
+export function Sessions({ daemon, refresh }: ScreenProps): JSX.Element {
+  const { sessions, identity } = daemon;
+  const actions = useActions(refresh);
+  useScreenMissing(missingFromTotals(sessions, identity?.user ?? "you"));
   return (
     <>
-      {failure && <Notice tone="bad">{failure}</Notice>}
+      <SubscriberWarnings sessions={sessions} />
+      {sessions.some(({ status }) => status) && (
+        <div class="totals">
+          <Figures figures={totals(sessions)} />
+        </div>
+      )}
+      <Card title="Sessions" class="sessions">
+        <Table label="Sessions" rows={sessions} columns={columnsOf(sessions, actions)} />
+      </Card>
       {sessions.map(
-        ({ name, status }) =>
-          status?.error && (
+        (session) =>
+          errorOf(session, actions.outcome) && (
             <Notice tone="bad">
-              {name}: {status.error}
+              {session.name}: {session.status?.error}
             </Notice>
           ),
       )}
-      {sessions.some(({ status }) => status) && (
-        <Figures figures={figures(sessions, subscriberRows)} />
-      )}
-      <Card title="Sessions">
-        <Table
-          label="Sessions"
-          rows={sessions}
-          columns={[...SESSION_COLUMNS, { title: "Actions", kind: "number", cell: buttons }]}
-        />
-      </Card>
       <Rates daemon={daemon} />
-      <Card title="Subscribers" note="matched = delivered + dropped + queued">
-        {subscriberRows.length ? (
-          <Table label="Subscribers" rows={subscriberRows} columns={SUBSCRIBER_COLUMNS} />
-        ) : (
-          <Empty title="No subscribers that you may see">
-            Watch a session above, or run <code>etwctl tail SESSION</code>.
-          </Empty>
-        )}
-      </Card>
+      <Subscribers sessions={sessions} />
+      <OutcomeNotice {...actions} />
     </>
   );
 }

@@ -1,7 +1,7 @@
 /** The top bar, what is said on every screen, and the screen that the URL names. */
 import type { JSX } from "preact";
-import { useEffect, useRef } from "preact/hooks";
-import { Missing, type Gap } from "../shared/missing";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { Missing, type Gap, type MissingItem } from "../shared/missing";
 import { Empty, Notice } from "../shared/parts";
 import { ThemeButton } from "../shared/theme";
 import { windowText, type TimeWindow } from "../shared/window";
@@ -9,6 +9,7 @@ import { NO_SERVER, useLostContact, type Problem, type TraceFile } from "./api";
 import { useDaemon, type Session } from "./daemon";
 import { NoSession } from "./no_session";
 import { Overview } from "./overview";
+import { ScreenMissing, withItems } from "./screen_missing";
 import { SCREENS, type Screen, type ScreenProps } from "./screens";
 import { link, select, sessionOf, sessionSource, useSelection } from "./selection";
 import { SelectionBar } from "./selection_bar";
@@ -63,6 +64,7 @@ export function Shell({ files, window }: { files: TraceFile[]; window?: TimeWind
   const gone = useLostContact() ?? daemon.problem;
   const listed = useSourceList();
   const asked = useSelection();
+  const [screenItems, setScreenItems] = useState<MissingItem[]>([]);
   const screens = SCREENS.filter(({ only = kind }) => only === kind);
   const askedScreen = screens.find(({ id }) => id === asked.screen);
   const sessions = daemon.sessions.filter(({ allow }) => allow.includes("subscribe"));
@@ -110,7 +112,10 @@ export function Shell({ files, window }: { files: TraceFile[]; window?: TimeWind
           </div>
         )}
         <Missing
-          missing={showsSource || kind === "files" ? source?.missing : undefined}
+          missing={withItems(
+            showsSource || kind === "files" ? source?.missing : undefined,
+            screenItems,
+          )}
           gone={gone && goneText(gone)}
           limit={3}
           onGap={goToGap}
@@ -123,7 +128,9 @@ export function Shell({ files, window }: { files: TraceFile[]; window?: TimeWind
           <SourceState source={source} session={session} again={opened.again} />
         )}
         <div class="view stack">
-          <Body {...{ screen, opened, selection, session, daemon, refresh, files }} />
+          <ScreenMissing.Provider value={setScreenItems}>
+            <Body {...{ screen, opened, selection, session, daemon, refresh, files, listed }} />
+          </ScreenMissing.Provider>
         </div>
       </main>
     </>
