@@ -11,6 +11,7 @@ import yaml
 from support import etl_events as events
 from support.dashboard import MS, dashboard, notes, two_programs
 from support.etl import EVENTS_LOST, Trace
+from support.flight import game, play, session
 from support.harness import dump, etwctl, json_lines, run, wait_for
 from support.paths import ETWCTL
 from support.sample_trace import write_sample
@@ -229,6 +230,16 @@ def test_a_sessions_named_query_runs_live_and_again_after_the_session_restarts(p
         assert rows(page)
         daemon.ctl("start", "game")
         page.wait_text("live", ".results header")
+
+
+def test_a_sessions_range_is_counted_from_its_history(page, serve, folder):
+    daemon = serve({"sessions": {"s": session(game(folder / "t.etl", 3))}})
+    play(daemon)
+    half = {"from": "2026-03-01T09:30:01Z", "until": "2026-03-01T09:30:01.5Z"}
+    with dashboard(daemon=daemon) as site:
+        page.open(url(site, source="session:s", by="event", value="count", **half))
+        wait_rows(page, [["Frame", "50"]])
+        page.wait_text("and not the range", ".copy header")
 
 
 @needs_root

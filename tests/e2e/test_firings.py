@@ -1,5 +1,6 @@
 """The list of a session's firings, and the snapshots that they saved."""
 
+import ctypes
 import json
 import os
 import re
@@ -89,6 +90,30 @@ def test_a_snapshot_of_the_first_release_is_listed_without_its_time(serve, folde
     (firing,) = firings(serve({"sessions": {"s": recorder(folder)}}))["firings"]
     assert (firing["trigger"], firing["time"]) == ("slow-frame", "")
     assert [(s["file"], s["bytes"]) for s in firing["snapshots"]] == [(name, 6)]
+
+
+def snapshot_name(stem: str) -> str:
+    """With the checksum that session 's' gives it in the folder 'shots'."""
+
+    def mix(total: int, text: str) -> int:
+        checksum: int = ctypes.CDLL("libxxhash.so.0").XXH32(text.encode(), len(text), 0)
+        return ((total ^ checksum % 2**32) * 0x9E3779B97F4A7C15 + 1) % 2**64
+
+    identity = mix(mix(mix(0, "shots"), ".etwd") + 1, "s") - 1
+    return f"{stem}-{mix(identity, stem) >> 32:08x}.etwd"
+
+
+def test_the_latest_snapshots_are_listed_and_the_rest_counted(serve, folder):
+    ids = [f"20260301T093000.{number:06}Z" for number in range(1234)]
+    (folder / "shots").mkdir()
+    for id in ids:
+        (folder / "shots" / snapshot_name(f"s-{id}-slow-frame-{id}")).write_text(id)
+    daemon = serve({"sessions": {"s": recorder(folder)}})
+    reply = firings(daemon)
+    assert [firing["snapshots"][0]["id"] for firing in reply["firings"]] == ids[::-1][:500]
+    assert reply["omitted_snapshots"] == 734
+    daemon.ctl("snapshot", "s", "--saved", ids[0], "-o", folder / "oldest.etwd")
+    assert (folder / "oldest.etwd").read_text() == ids[0]
 
 
 def test_the_http_api_lists_firings_and_gives_snapshots_but_no_empty_one(serve, folder):

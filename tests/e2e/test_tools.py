@@ -99,7 +99,7 @@ def test_providers_match_by_name_or_guid(daemon):
     )
     (derived,) = providers(daemon, "*My.Source")["providers"]
     assert derived["guid"] == provider_guid("My.Source")
-    assert "Nothing matches" in daemon.ctl("providers", "disk_io").stdout
+    assert "Nothing matches. On Linux" in daemon.ctl("providers", "disk_io").stdout
     assert "256 bytes" in daemon.ctl("providers", "x" * 257, status=1).stderr
 
 

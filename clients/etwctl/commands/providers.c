@@ -7,6 +7,7 @@
 #include "clients/symbols/pdb/pdb_wpp.h"
 #include "daemon/engine/search/provider_search.h"
 #include "proto/common/base/utf.h"
+#include "proto/common/os/this_machine.h"
 
 #define GROUPS_IN_A_ROW 4
 
@@ -133,8 +134,11 @@ static void describe(struct buffer *out, const ProtobufCMessage *message)
     if (*reply->yaml)
         append_yaml(out, reply->yaml);
     if (!reply->n_providers && !reply->n_kernel_groups && !reply->n_events)
-        buffer_append_text(out, "Nothing matches. A TraceLogging or EventSource provider is never "
-                                "listed: give its name as \"*Name\".\n");
+        buffer_printf(out, "Nothing matches. %s\n",
+                      this_machine().os == OS_LINUX
+                          ? "On Linux etwd traces only the groups of `etwctl providers kernel`."
+                          : "A TraceLogging or EventSource provider is never listed: give its name "
+                            "as \"*Name\".");
 }
 
 static struct schema_registry *load_schemas(const struct arguments *arguments, struct error *err)
