@@ -93,14 +93,15 @@ async function readRun(
   }
 }
 
-/** Starts again when the parameters or `round` change, and never gives the results of others. It
- * waits while there are no parameters. With `outlastsRuns`, it goes on to a session's next run. */
+/** Starts again when the parameters or `version` change, and never gives the results of other
+ * parameters. It waits while there are none. With `outlastsRuns`, it goes on to a session's next
+ * run. */
 export function useResults(
   parameters: Query | undefined,
   outlastsRuns: boolean,
-  round: number,
+  version: string,
 ): Results {
-  const key = JSON.stringify([parameters, round]);
+  const key = JSON.stringify([parameters]);
   const [latest, setLatest] = useState({ key, results: NOTHING_YET });
   const goesOn = useRef(outlastsRuns);
   goesOn.current = outlastsRuns;
@@ -121,6 +122,6 @@ export function useResults(
       stop.abort();
       clearTimeout(timer);
     };
-  }, [key]);
+  }, [key, version]);
   return latest.key === key ? latest.results : NOTHING_YET;
 }

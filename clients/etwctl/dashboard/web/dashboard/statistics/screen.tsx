@@ -6,7 +6,7 @@ import { Empty, Notice } from "../../shared/parts";
 import { NO_SERVER } from "../api";
 import type { SourceScreenProps } from "../screens";
 import { filterOf, sessionOf, statsSourceQuery } from "../selection";
-import { outlastsRuns, PRESENT_S, type Source } from "../source";
+import { outlastsRuns, PRESENT_S, versionOf, type Source } from "../source";
 import { lengthOf } from "../time";
 import { CopyQuery } from "./copy";
 import { QueryForm } from "./form";
@@ -56,10 +56,12 @@ export function StatisticsScreen(props: SourceScreenProps): JSX.Element {
   };
   const [round, setRound] = useState(0);
   const repeat = (): void => setRound(round + 1);
+  /* A session's range is counted again until the dashboard has read past it. */
+  const version = source.isSession && range ? versionOf(source, range) : "";
   const results = useResults(
     awaitsExtent ? undefined : parameters,
     isLive && outlastsRuns(session),
-    round,
+    `${round} ${version}`,
   );
   const isWaiting = results.state === "reading";
   return (
