@@ -12,7 +12,7 @@ from support.sample_trace import write_long_sample
 
 from bench.tools import scratch, show
 
-ROUNDS, ROUND_S = 312, 4
+ROUNDS, ROUND_S = 365, 4
 TRIALS = 7
 
 # Runs `act`, and gives the milliseconds until the frame after `isDone` holds.
@@ -27,11 +27,11 @@ function check() {
   observer.disconnect();
   requestAnimationFrame(() => setTimeout(() => finish(performance.now() - start)));
 }
-observer.observe(document.body, {subtree: true, childList: true, attributes: true, characterData: true});
+const changes = {subtree: true, childList: true, attributes: true, characterData: true};
+observer.observe(document.body, changes);
 %(act)s;
 check();
 """
-READ = '/^[\\d,]+ events$/.test(text(".caption strong"))'
 CHANGED = "text(%r) !== before && !one('[aria-busy=true]')"
 
 
@@ -59,13 +59,15 @@ def first_screen(page, site, started):
     page.driver.get(site.url)
     timed(page, "", "one('.ranking tbody tr')")
     show("something on the first screen", f"{time.perf_counter() - started:.2f} s")
-    site.read()
+    count = f"{site.read()['end_row']:,} events"
     busiest = site.view("cpu")["processes"]["rows"][0]["cpu_ns"] / 1e9
     whole = f"{round(busiest) // 60} min {round(busiest) % 60} s"
-    timed(page, "", f"{READ} && text('.ranking .amount') === {whole!r}")
+    timed(
+        page, "", f"text('.caption strong') === {count!r} && text('.ranking .amount') === {whole!r}"
+    )
     seconds = time.perf_counter() - started
     show(
-        f"all of it, for {page.texts('.caption strong')[0]}",
+        f"all of it, for {count}",
         f"{seconds:.2f} s",
         "5 s",
         seconds <= 5,

@@ -7,12 +7,9 @@ import shutil
 import socket
 
 import pytest
-from support import etl_events as events
-from support.dashboard import MS, dashboard, notes, two_programs
-from support.etl import Trace
+from support.dashboard import dashboard, notes, two_programs
 from support.harness import PATIENCE_S, dump, etwctl, run, wait_for
-from support.paths import ROOT, SANITIZED
-from support.sample_trace import write_large, write_sample
+from support.paths import ROOT
 from support.users import User, needs_root, on_demand, rule
 
 pytestmark = pytest.mark.threads

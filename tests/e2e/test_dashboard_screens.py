@@ -59,7 +59,8 @@ def wait_gap_drawn(page):
 
 def mouse(page, canvas, *steps):
     """Each step is the type of an event, and a place as shares of the canvas's width and height."""
-    script = "arguments[0].scrollIntoView({block: 'nearest'}); return arguments[0].getBoundingClientRect().toJSON()"
+    script = """arguments[0].scrollIntoView({block: "nearest"});
+        return arguments[0].getBoundingClientRect().toJSON()"""
     box = page.driver.execute_script(script, page.find(canvas))
     for kind, x, y in steps:
         place = {"x": box["x"] + x * box["width"], "y": box["y"] + y * box["height"]}

@@ -357,4 +357,4 @@ def test_a_session_drops_its_oldest_events_and_says_so(serve, folder):
         state = site.read("session:s")
         assert site.view("rows", "session:s", count=1)["rows"][0]["row"] == state["first_row"]
         assert "no longer kept" in site.records("stats", source="session:s")[0]["notice"]
-        assert 100 < 30_000 * (state["end_row"] - state["first_row"]) / 2**20
+        assert 30_000 * (state["end_row"] - state["first_row"]) > 100 * 2**20

@@ -51,7 +51,7 @@ class Site:
 
     @contextlib.contextmanager
     def api(self, route, query=None, headers=None):
-        """The response of /api/v1/ROUTE, or of a path, still unread. A list in `query` repeats its name."""
+        """The unread response of /api/v1/ROUTE, or of a path. A list in `query` repeats a name."""
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE_S)
         with contextlib.closing(connection):
             path = f"{urljoin('/api/v1/', route)}?{urlencode(query or {}, doseq=True)}"

@@ -189,7 +189,7 @@ def sample_trace(seconds: float = 2) -> Trace:
 
 
 def write_sample(path: Path | str, seconds: float = 2) -> Path:
-    """About 8,000 events for each second."""
+    """About 6,500 events for each second."""
     return sample_trace(seconds).write(path)
 
 
@@ -204,7 +204,7 @@ def _round_buffers(seconds: int, number: int) -> list[tuple[int, int, bytes]]:
 
 
 def write_long_sample(path: Path | str, rounds: int, seconds: int = 4) -> Path:
-    """The same few seconds over and over, at about 8,000 events a second. Two rounds differ only in
+    """The same few seconds over and over, at about 6,500 events a second. Two rounds differ only in
     their times, so each further one is made by arithmetic on whole buffers."""
     opening = Machine(0)
     for program in RESIDENT:

@@ -44,8 +44,8 @@ static void set_notice(struct session_reader *reader, const char *text)
 {
     struct error notice;
     error_set(&notice, STATUS_OK,
-              "%s%sthe session's clock has started again, as a replay's does, so times since the "
-              "last gap are shown %s later than they were recorded",
+              "%s%sthe session's clock has started again, as a replay's does, so the latest "
+              "times are shown %s later than they were recorded",
               text, *text ? "; " : "", duration_format(reader->shift_ns).text);
     viewed_source_set_notice(reader->source, reader->shift_ns ? notice.message : text);
 }

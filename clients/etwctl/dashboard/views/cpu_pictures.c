@@ -40,7 +40,7 @@ static void chart_samples(const struct cpu_picture *picture, const struct owner_
 
 bool cpu_picture_write_chart(const struct cpu_picture *picture)
 {
-    struct view *view = picture->view;
+    struct view_request *view = picture->view;
     const struct cpu_index *index = &view->source->cpu;
     size_t count = picture->columns.count;
     uint64_t *sums = calloc(SERIES_COUNT * count, sizeof *sums);

@@ -16,7 +16,7 @@ struct drawn_owner {
 };
 
 struct cpu_picture {
-    struct view *view;
+    struct view_request *view;
     struct time_columns columns;
     const struct drawn_owner *owners;
     size_t charted; /* processes */

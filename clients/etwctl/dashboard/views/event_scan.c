@@ -27,7 +27,7 @@ static void find_rows(struct event_scan *scan, const struct event_store *store)
     scan->row_count = scan->until_row - scan->from_row;
 }
 
-bool event_scan_begin(struct event_scan *scan, struct view *view, struct scan_plan plan,
+bool event_scan_begin(struct event_scan *scan, struct view_request *view, struct scan_plan plan,
                       struct error *err)
 {
     *scan = (struct event_scan){view, plan};
@@ -144,7 +144,7 @@ static void unend_line(struct buffer *out)
 
 void event_scan_write_row(struct event_scan *scan, size_t position)
 {
-    struct view *view = scan->view;
+    struct view_request *view = scan->view;
     struct json json = {view->json.out};
     struct format_options options = {.namer =
                                          view_flag(view, "names") ? &view->symbols->namer : NULL};
@@ -153,20 +153,21 @@ void event_scan_write_row(struct event_scan *scan, size_t position)
         return;
     }
     const struct batch *batch = scan->chunk.batch;
-    const struct event *event = scan->count ? loaded_chunk_event(&scan->chunk, position) : NULL;
-    const struct origin *origin = event ? event->origin : batch->gap_origin;
+    bool is_gap = !scan->count;
+    const struct event *event = is_gap ? NULL : loaded_chunk_event(&scan->chunk, position);
+    const struct origin *origin = is_gap ? batch->gap_origin : event->origin;
     const struct format_context context = {batch, scan->chunk.session};
     json_open(&json, NULL, '{');
     json_unsigned(&json, "row", scan->summary.first_row + position);
     if (origin && origin->file)
         json_text(&json, "file", origin->file);
-    if (!event && batch->notice)
+    if (is_gap && batch->notice)
         json_text(&json, "cause", batch->notice);
     buffer_append_text(json.out, ",\"record\":");
-    if (event)
-        json_format.events(scan->json, json.out, &context, event, 1);
-    else
+    if (is_gap)
         json_format.gap(scan->json, json.out, &context, &batch->gap);
+    else
+        json_format.events(scan->json, json.out, &context, event, 1);
     unend_line(json.out);
     buffer_append_text(json.out, "}\n");
 }
@@ -178,7 +179,7 @@ static void note_schema(void *check, const struct schema *schema)
 
 void event_scan_write_warning(const struct event_scan *scan)
 {
-    struct view *view = scan->view;
+    struct view_request *view = scan->view;
     struct api_list filters = api_list(view->request, "where");
     struct error miss = {0};
     for (size_t i = 0; i < filters.count && !miss.status; i++) {

@@ -27,7 +27,7 @@ struct scan_plan {
 #define SCAN_OF(window) ((struct scan_plan){window, 0, UINT64_MAX})
 
 struct event_scan {
-    struct view *view;
+    struct view_request *view;
     struct scan_plan plan;        /* its `end_row` is at most the source's when the scan began */
     struct chunk_summary summary; /* of the present chunk */
     struct loaded_chunk chunk;
@@ -45,7 +45,7 @@ struct event_scan {
 };
 
 /* Release the scan even if this fails. */
-bool event_scan_begin(struct event_scan *scan, struct view *view, struct scan_plan plan,
+bool event_scan_begin(struct event_scan *scan, struct view_request *view, struct scan_plan plan,
                       struct error *err);
 void event_scan_release(struct event_scan *scan);
 

@@ -6,14 +6,14 @@
 #define REPORT_NS (100 * NS_PER_MS)
 #define SEND_BYTES (256 * KIB)
 
-void view_open_answer(struct view *view)
+void view_open_answer(struct view_request *view)
 {
     view->json.needs_comma = false;
     json_open(&view->json, NULL, '{');
     json_open(&view->json, "answer", '{');
 }
 
-bool view_report(struct view *view, double share, struct error *err)
+bool view_report(struct view_request *view, double share, struct error *err)
 {
     struct buffer *out = view->json.out;
     int64_t now_ns = clock_now_ns();
@@ -24,18 +24,19 @@ bool view_report(struct view *view, double share, struct error *err)
     return http_reply_check_wanted(view->reply, err) && http_reply_flush(view->reply, err);
 }
 
-bool view_number(const struct view *view, const char *name, uint64_t *number, struct error *err)
+bool view_number(const struct view_request *view, const char *name, uint64_t *number,
+                 struct error *err)
 {
     const char *text = http_parameter(view->request, name);
     return !*text || number_parse(text, number, err) || fail_within(err, "%s", name);
 }
 
-bool view_flag(const struct view *view, const char *name)
+bool view_flag(const struct view_request *view, const char *name)
 {
     return strcmp(http_parameter(view->request, name), "true") == 0;
 }
 
-bool view_columns(const struct view *view, struct time_window window, int64_t least_ns,
+bool view_columns(const struct view_request *view, struct time_window window, int64_t least_ns,
                   struct time_columns *columns, struct error *err)
 {
     uint64_t wanted = 1;
@@ -52,7 +53,7 @@ bool view_columns(const struct view *view, struct time_window window, int64_t le
 
 /* Gaps are written as they come, but merged while they are less than a column apart. */
 struct gap_writer {
-    struct view *view;
+    struct view_request *view;
     const struct time_columns *columns;
     int64_t from_ns, until_ns; /* of the one that is yet to be written */
     size_t count;
@@ -85,7 +86,7 @@ static void add_gap(struct gap_writer *gaps, int64_t from_utc_ns, int64_t until_
     gaps->until_ns = until_ns;
 }
 
-void view_write_columns(struct view *view, const struct time_columns *columns)
+void view_write_columns(struct view_request *view, const struct time_columns *columns)
 {
     const struct viewed_source *source = view->source;
     json_time(&view->json, "from", columns->window.from_utc_ns);
@@ -104,7 +105,8 @@ void view_write_columns(struct view *view, const struct time_columns *columns)
     json_close(&view->json, ']');
 }
 
-void view_write_numbers(struct view *view, const char *name, const uint64_t *numbers, size_t count)
+void view_write_numbers(struct view_request *view, const char *name, const uint64_t *numbers,
+                        size_t count)
 {
     json_open(&view->json, name, '[');
     for (size_t i = 0; i < count; i++)
@@ -112,7 +114,7 @@ void view_write_numbers(struct view *view, const char *name, const uint64_t *num
     json_close(&view->json, ']');
 }
 
-static bool find_window(struct view *view, struct error *err)
+static bool find_window(struct view_request *view, struct error *err)
 {
     struct viewed_source *source = view->source;
     uint64_t last_ns = 0;
@@ -136,8 +138,8 @@ bool view_serve(view_handler *handler, const struct dashboard_source *all,
                 const struct session_demand *demand, const struct http_request *request,
                 struct http_reply *reply, struct error *err)
 {
-    struct view view = {request, reply, all->symbols, .json = {&reply->body},
-                        .reported_ns = clock_now_ns()};
+    struct view_request view = {request, reply, all->symbols, .json = {&reply->body},
+                                .reported_ns = clock_now_ns()};
     view.source = source_list_find(all->viewed, http_parameter(request, "source"), demand, err);
     bool ok = view.source && find_window(&view, err) && handler(&view, err);
     buffer_append_text(&reply->body, "}}\n");

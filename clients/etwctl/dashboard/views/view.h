@@ -9,7 +9,7 @@
 #define VIEW_MAX_COLUMNS 4096
 #define VIEW_MAX_GAPS 500 /* in one picture; any more are merged into the last */
 
-struct view {
+struct view_request {
     const struct http_request *request;
     struct http_reply *reply;
     struct locked_symbols *symbols;
@@ -24,20 +24,21 @@ struct view {
 };
 
 /* It calls view_open_answer, and adds the members. */
-typedef bool view_handler(struct view *view, struct error *err);
+typedef bool view_handler(struct view_request *view, struct error *err);
 
 /* `demand` is as for source_list_find. */
 bool view_serve(view_handler *handler, const struct dashboard_source *all,
                 const struct session_demand *demand, const struct http_request *request,
                 struct http_reply *reply, struct error *err);
 
-void view_open_answer(struct view *view);
+void view_open_answer(struct view_request *view);
 /* Call it often, between records and without the source's mutex. It fails if the page has left. */
-bool view_report(struct view *view, double share, struct error *err);
+bool view_report(struct view_request *view, double share, struct error *err);
 
 /* Leaves `*number` as it is if the parameter is absent. */
-bool view_number(const struct view *view, const char *name, uint64_t *number, struct error *err);
-bool view_flag(const struct view *view, const char *name);
+bool view_number(const struct view_request *view, const char *name, uint64_t *number,
+                 struct error *err);
+bool view_flag(const struct view_request *view, const char *name);
 
 /* A window, divided into columns. The last may be shorter. */
 struct time_columns {
@@ -48,7 +49,7 @@ struct time_columns {
 
 /* About as many as the parameter `columns` says, but no shorter than `least_ns`. `window` is not
  * empty. */
-bool view_columns(const struct view *view, struct time_window window, int64_t least_ns,
+bool view_columns(const struct view_request *view, struct time_window window, int64_t least_ns,
                   struct time_columns *columns, struct error *err);
 
 static inline size_t time_column_of(const struct time_columns *columns, int64_t utc_ns)
@@ -59,5 +60,6 @@ static inline size_t time_column_of(const struct time_columns *columns, int64_t 
 
 /* Writes "from", "until" and "column_ns", and "gaps" as pairs of offsets from "from". The caller
  * has the source's mutex. */
-void view_write_columns(struct view *view, const struct time_columns *columns);
-void view_write_numbers(struct view *view, const char *name, const uint64_t *numbers, size_t count);
+void view_write_columns(struct view_request *view, const struct time_columns *columns);
+void view_write_numbers(struct view_request *view, const char *name, const uint64_t *numbers,
+                        size_t count);

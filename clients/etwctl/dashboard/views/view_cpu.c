@@ -15,7 +15,7 @@ struct cpu_rank {
 };
 
 struct cpu_answer {
-    struct view *view;
+    struct view_request *view;
     const struct cpu_index *index;
     struct cpu_picture picture;
     struct cpu_totals whole, recent;
@@ -210,7 +210,7 @@ static bool sum(struct cpu_answer *answer, struct time_window window)
 
 static bool write_answer(struct cpu_answer *answer, struct error *err)
 {
-    struct view *view = answer->view;
+    struct view_request *view = answer->view;
     struct json *json = &view->json;
     struct time_window window = view->window, shown = viewed_source_shown(view->source);
     window.from_utc_ns = view->has_start ? window.from_utc_ns : shown.from_utc_ns;
@@ -240,7 +240,7 @@ static bool write_answer(struct cpu_answer *answer, struct error *err)
            fail_no_memory(err);
 }
 
-bool view_cpu(struct view *view, struct error *err)
+bool view_cpu(struct view_request *view, struct error *err)
 {
     struct cpu_answer answer = {
         view, &view->source->cpu, {view}, .has_recent = view_flag(view, "recent")};

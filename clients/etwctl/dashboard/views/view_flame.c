@@ -13,7 +13,7 @@ struct stack_tally {
 };
 
 struct flame_builder {
-    struct view *view;
+    struct view_request *view;
     struct process_list processes;
     struct functions functions;
     struct flame by_function, by_module, by_address;
@@ -125,7 +125,7 @@ static bool build(struct flame_builder *builder, struct event_scan *scan, struct
     return true;
 }
 
-bool view_flame(struct view *view, struct error *err)
+bool view_flame(struct view_request *view, struct error *err)
 {
     struct flame_builder builder = {view, .functions.symbolizer = view->symbols->symbolizer,
                                     .by_function.by_function = true, .by_module.by_module = true};

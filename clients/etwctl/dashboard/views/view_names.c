@@ -87,7 +87,7 @@ static void write_lists(struct name_lister *lister, const struct viewed_source *
     json_close(lister->json, ']');
 }
 
-bool view_names(struct view *view, struct error *err)
+bool view_names(struct view_request *view, struct error *err)
 {
     (void)err;
     struct name_lister lister = {&view->json};

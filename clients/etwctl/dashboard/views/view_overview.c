@@ -54,7 +54,7 @@ static bool count_events(struct overview *overview, struct event_scan *scan, str
             return false;
         count_each(overview, scan);
     }
-    struct view *view = scan->view;
+    struct view_request *view = scan->view;
     view_open_answer(view);
     mutex_lock(&view->source->mutex);
     view_write_columns(view, &overview->columns);
@@ -67,7 +67,7 @@ static bool count_events(struct overview *overview, struct event_scan *scan, str
     return true;
 }
 
-bool view_overview(struct view *view, struct error *err)
+bool view_overview(struct view_request *view, struct error *err)
 {
     struct viewed_source *source = view->source;
     mutex_lock(&source->mutex);

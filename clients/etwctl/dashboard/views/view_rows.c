@@ -20,7 +20,7 @@ static bool is_row_at(struct viewed_source *source, uint64_t row, int64_t utc_ns
 }
 
 /* The first event at that time or later, or else the end. */
-static bool find_row(struct view *view, int64_t utc_ns, uint64_t *row, struct error *err)
+static bool find_row(struct view_request *view, int64_t utc_ns, uint64_t *row, struct error *err)
 {
     struct event_scan scan;
     struct time_window later = {utc_ns, INT64_MAX};
@@ -36,7 +36,7 @@ static bool find_row(struct view *view, int64_t utc_ns, uint64_t *row, struct er
     return ok;
 }
 
-static bool plan_page(struct view *view, struct scan_plan *plan, struct error *err)
+static bool plan_page(struct view_request *view, struct scan_plan *plan, struct error *err)
 {
     bool is_backward = view_flag(view, "back"), has_row = *http_parameter(view->request, "row");
     uint64_t start = is_backward ? UINT64_MAX : 0, stop = is_backward ? 0 : UINT64_MAX;
@@ -85,7 +85,7 @@ static bool write_page(struct event_scan *scan, uint64_t left, struct error *err
     return true;
 }
 
-bool view_rows(struct view *view, struct error *err)
+bool view_rows(struct view_request *view, struct error *err)
 {
     uint64_t count = PAGE_USUAL_ROWS;
     struct scan_plan plan;

@@ -97,7 +97,7 @@ static bool write_slowest(const struct slowest *slowest, struct event_scan *scan
     return true;
 }
 
-bool view_slowest(struct view *view, struct error *err)
+bool view_slowest(struct view_request *view, struct error *err)
 {
     struct slowest slowest = {0};
     struct event_scan scan;

@@ -15,7 +15,7 @@ static void write_extent(struct json *json, const struct viewed_source *source)
     json_unsigned(json, "end_row", end_row);
 }
 
-bool view_source(struct view *view, struct error *err)
+bool view_source(struct view_request *view, struct error *err)
 {
     (void)err;
     struct viewed_source *source = view->source;

@@ -9,7 +9,7 @@ import { instant, type Range } from "./time";
 /** With no range, a session's screens show this much of its present. */
 export const PRESENT_S = 60;
 
-const TRACE_POLL_MS = 100;
+const TRACE_POLL_MS = 250;
 const SESSION_POLL_MS = 400;
 const IDLE_POLL_MS = 1000;
 const PATIENCE_MS = 10_000;

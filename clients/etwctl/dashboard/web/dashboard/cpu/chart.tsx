@@ -86,9 +86,9 @@ export function Chart(props: PictureProps): JSX.Element {
   const draw = (pen: Pen, scale: Scale, pointed?: Point): void => {
     const x = scale.from(origin);
     const y = (rate: number): number => BOTTOM_PX - (BOTTOM_PX - AXIS_PX) * Math.min(rate / top, 1);
-    const column = (i: number, low: number, high: number): void => {
+    const column = (i: number, low: number, high: number): [number, number, number, number] => {
       const left = Math.round(x(i * cpu.column_ns));
-      pen.fillRect(left, y(high), Math.round(x((i + 1) * cpu.column_ns)) - left, y(low) - y(high));
+      return [left, y(high), Math.round(x((i + 1) * cpu.column_ns)) - left, y(low) - y(high)];
     };
     drawAxis(pen, scale, BOTTOM_PX);
     drawValueAxis(
@@ -98,18 +98,20 @@ export function Chart(props: PictureProps): JSX.Element {
       isSampled ? compact : (rate) => `${Number((100 * rate).toPrecision(3))}%`,
     );
     const reached = unknown.map(() => 0);
-    const stack = (rates: number[]): void =>
-      rates.forEach((rate, i) => rate && column(i, reached[i]!, (reached[i]! += rate)));
-    for (const { colour, rates } of known) {
-      pen.fillStyle = cssColour(colour);
-      stack(rates);
-    }
-    pen.fillStyle = hatching(pen, OTHERS);
-    stack(unknown);
+    const stack = (rates: number[], style: string | CanvasPattern): void => {
+      pen.beginPath();
+      rates.forEach(
+        (rate, i) => rate && pen.rect(...column(i, reached[i]!, (reached[i]! += rate))),
+      );
+      pen.fillStyle = style;
+      pen.fill();
+    };
+    for (const { colour, rates } of known) stack(rates, cssColour(colour));
+    stack(unknown, hatching(pen, OTHERS));
     drawGaps(pen, scale, cpu, AXIS_PX, BOTTOM_PX);
     if (!pointed || pointed.x < scale.left) return;
     pen.fillStyle = `${cssColour("--text")}30`;
-    column(columnAt(scale, pointed.x), 0, top);
+    pen.fillRect(...column(columnAt(scale, pointed.x), 0, top));
   };
 
   const describe = (scale: Scale, { x }: Point): JSX.Element | undefined => {

@@ -1,5 +1,6 @@
 /** The busiest processes or threads of the range. */
 import type { JSX } from "preact";
+import { useState } from "preact/hooks";
 import { count, duration, percent, plural } from "../../shared/format";
 import { Card, Empty } from "../../shared/parts";
 import { link, NO_PROCESS, type Selection } from "../selection";
@@ -12,6 +13,8 @@ import {
   type Thread,
   type Usage,
 } from "./data";
+
+const FIRST_ROWS = 20; // hundreds take too long to lay out at each step of a zoom
 
 interface Props {
   of: "processes" | "threads";
@@ -107,13 +110,14 @@ function Line({
 export function Rankings(props: Props): JSX.Element {
   const { of, cpu } = props;
   const { rows, left_out } = cpu[of];
+  const [limit, setLimit] = useState(FIRST_ROWS);
   const title = `Busiest ${of}`;
   const most = Math.max(...rows.map((row) => amountOf(cpu, row)), 1);
   return (
     <Card
       title={title}
       class={`ranking ${of}`}
-      note={left_out > 0 && `and ${count(left_out)} more`}
+      note={left_out > 0 && `${count(rows.length)} of ${count(rows.length + left_out)}`}
     >
       {rows.length ? (
         <div class="table" tabIndex={0}>
@@ -135,7 +139,7 @@ export function Rankings(props: Props): JSX.Element {
               </tr>
             </thead>
             <tbody>
-              {rows.map((row: Row) => (
+              {rows.slice(0, limit).map((row: Row) => (
                 <Line
                   key={"owner" in row ? row.owner : row.process_id}
                   {...props}
@@ -145,6 +149,11 @@ export function Rankings(props: Props): JSX.Element {
               ))}
             </tbody>
           </table>
+          {rows.length > limit && (
+            <button class="quiet more" onClick={() => setLimit(limit * 5)}>
+              Show more ({count(rows.length - limit)} left)
+            </button>
+          )}
         </div>
       ) : (
         <Empty title="None is known to have run here" />

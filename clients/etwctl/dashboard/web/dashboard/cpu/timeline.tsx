@@ -63,7 +63,8 @@ export function Timeline(props: PictureProps & { timeline: Tracks }): JSX.Elemen
   };
 
   const draw = (pen: Pen, scale: Scale, pointed?: Point): void => {
-    const [place, lines, fullPx] = [scale.from(origin), hatching(pen, OTHERS), lanePx - 3];
+    const [place, fullPx] = [scale.from(origin), lanePx - 3];
+    const unknown = new Path2D(); // each fill with a pattern is slow
     const colours = new Map(
       [OTHERS, "--faint", ...cpu.charted.map((one) => palette.colour(one))].map((name) => [
         name,
@@ -79,8 +80,7 @@ export function Timeline(props: PictureProps & { timeline: Tracks }): JSX.Elemen
       const width = exactPx > 4 && busyNs ? exactPx - 1 : Math.max(exactPx, 1);
       const part = (ns: number): number => ns && Math.max((fullPx * ns) / (until - from), 2);
       const thread = threads.get(owner);
-      pen.fillStyle = lines;
-      pen.fillRect(left, top, width, part(unknownNs));
+      if (unknownNs) unknown.rect(left, top, width, part(unknownNs));
       pen.fillStyle = colours.get("--faint")!;
       pen.fillRect(left, top + fullPx, width, busyNs > selectedNs ? -part(busyNs) : 0);
       pen.fillStyle = colours.get(thread ? palette.colour(thread) : OTHERS)!;
@@ -104,6 +104,8 @@ export function Timeline(props: PictureProps & { timeline: Tracks }): JSX.Elemen
     tracks.forEach(({ bars }, lane) =>
       bars.forEach((bar) => drawBar(bar, AXIS_PX + lane * lanePx)),
     );
+    pen.fillStyle = hatching(pen, OTHERS);
+    pen.fill(unknown);
     drawGaps(pen, scale, cpu, AXIS_PX, height - 3);
   };
 

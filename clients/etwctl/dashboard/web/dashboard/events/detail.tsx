@@ -165,7 +165,7 @@ export function EventDetail(props: Props): JSX.Element {
         <Payload title="After the last field" hex={surplus} />
         {stack && <Stack {...props} />}
         <h3>Header</h3>
-        <Tree members={{ ...header, ...(file && { file }) } as Record<string, Value>} />
+        <Tree members={{ ...header, ...(file && { file }) }} />
       </div>
     </Card>
   );
