@@ -2,6 +2,7 @@
  * each group's YAML name, ETW enable mask, event class and opcodes. */
 #pragma once
 #include "proto/common/base/macros.h"
+#include "proto/event/kernel_classes.h"
 
 #include <stdbool.h>
 
@@ -76,31 +77,6 @@ enum kernel_group {
 
 #define GROUP_BIT(group) (UINT64_C(1) << (group))
 #define GROUP_MAX_OPCODES 20
-
-/* The kernel's event classes, by the number in a kernel record's header. */
-enum kernel_class_number {
-    CLASS_DISK_IO = 1,
-    CLASS_PAGE_FAULT = 2,
-    CLASS_PROCESS = 3,
-    CLASS_FILE_IO = 4,
-    CLASS_THREAD = 5,
-    CLASS_TCPIP = 6,
-    CLASS_JOB = 7,
-    CLASS_UDPIP = 8,
-    CLASS_REGISTRY = 9,
-    CLASS_DEBUG_PRINT = 10,
-    CLASS_POOL = 14,
-    CLASS_PERF_INFO = 15,
-    CLASS_HEAP = 16,
-    CLASS_OBJECT = 17,
-    CLASS_POWER = 18,
-    CLASS_IMAGE = 20,
-    CLASS_CACHE = 22,
-    CLASS_STACK_WALK = 24,
-    CLASS_ALPC = 26,
-    CLASS_SPLIT_IO = 27,
-    CLASS_COUNT = 31,
-};
 
 struct group_facts {
     const char *name; /* as in YAML */

@@ -23,16 +23,22 @@ static bool read_folder(struct loader *l, const struct yaml_value *value, void *
     return read_path(l, value, &output_of(target)->folder);
 }
 
+static bool read_format_among(struct loader *l, const struct yaml_value *value,
+                              const struct keyword *formats, struct output_spec *output)
+{
+    unsigned format;
+    if (!read_keyword(l, value, formats, &format))
+        return false;
+    output->format = (enum output_format)format;
+    return true;
+}
+
 static bool read_format(struct loader *l, const struct yaml_value *value, void *target)
 {
     static const struct keyword formats[] = {{"etwd", OUTPUT_ETWD},  {"json", OUTPUT_JSON},
                                              {"jsonl", OUTPUT_JSON}, {"csv", OUTPUT_CSV},
                                              {"etl", OUTPUT_ETL},    {0}};
-    unsigned format;
-    if (!read_keyword(l, value, formats, &format))
-        return false;
-    output_of(target)->format = (enum output_format)format;
-    return true;
+    return read_format_among(l, value, formats, target);
 }
 
 static bool read_events(struct loader *l, const struct yaml_value *value, void *target)
@@ -195,10 +201,19 @@ bool read_outputs(struct loader *l, const struct yaml_value *value, void *target
     return true;
 }
 
+static bool read_snapshot_format(struct loader *l, const struct yaml_value *value, void *target)
+{
+    static const struct keyword formats[] = {{"etwd", OUTPUT_ETWD}, {"etl", OUTPUT_ETL}, {0}};
+    output_of(target)->format_place = value->place;
+    return read_format_among(l, value, formats, target);
+}
+
 bool read_snapshots(struct loader *l, const struct yaml_value *value, void *target)
 {
-    static const struct key keys[] = {
-        {"folder", read_folder, .is_required = true}, {"keep", read_keep}, {0}};
+    static const struct key keys[] = {{"folder", read_folder, .is_required = true},
+                                      {"format", read_snapshot_format},
+                                      {"keep", read_keep},
+                                      {0}};
     struct output_spec *output = arena_alloc(l->arena, sizeof *output);
     ((struct session_spec *)target)->snapshots = output;
     return output ? read_with(l, value, keys, output) : fail_no_memory(l->err);

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from support.browser import open_browser
-from support.harness import Daemon
+from support.harness import Daemon, run
 from support.paths import CORPUS
 
 # A shell starts a background job with SIGINT ignored, which every child would inherit.
@@ -47,3 +47,14 @@ def page(chromium):
     errors = chromium.errors()
     chromium.open("about:blank")
     assert errors == []
+
+
+@pytest.fixture
+def small_disk(folder):
+    """A folder named disk, with room for 1 MiB."""
+    disk = folder / "disk"
+    disk.mkdir()
+    if run("mount", "-t", "tmpfs", "-o", "size=1m,mode=755", "none", disk, status=None).returncode:
+        pytest.skip("mounting a small tmpfs is not allowed here")
+    yield disk
+    run("umount", "--lazy", disk)

@@ -4,7 +4,7 @@ etwd_folder(forward USES etwd_client nng cjson mbedtls sodium $<$<PLATFORM_ID:Wi
 etwd_folder(otlp USES etwd_forward etwd_metrics etwd_symbols zlib $<$<PLATFORM_ID:Windows>:winhttp>)
 etwd_folder(terminal USES etwd_export)
 etwd_folder(report USES etwd_query etwd_analysis etwd_terminal)
-etwd_folder(common USES etwd_forward etwd_terminal)
+etwd_folder(common USES etwd_cut etwd_forward etwd_terminal)
 etwd_folder(service USES etwd_common)
 etwd_folder(selftest USES etwd_common etwd_etw)
 etwd_folder(record USES etwd_selftest)

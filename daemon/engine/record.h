@@ -24,6 +24,7 @@ struct record {
     const uint8_t *counters; /* that many u64, perhaps unaligned */
     const uint8_t *payload;
     uint32_t payload_size;
+    uint16_t stored_size; /* in an .etl, where the record ends with its payload; otherwise 0 */
 
     /* Optional: the payload's layout, from a source that synthesises its records. The layout must
      * outlive the decoder, and all records that use it must have the same identity. */
@@ -43,6 +44,12 @@ struct record {
     const uint8_t *extended; /* the chain of extended items, laid out as in an .etl */
     uint32_t extended_size;
 };
+
+/* The bytes of a record that was read from an .etl, and has not been copied since. */
+static inline const uint8_t *record_stored_bytes(const struct record *record)
+{
+    return record->payload + record->payload_size - record->stored_size;
+}
 
 /* Makes the record point to copies in `arena`. False: out of memory. */
 static inline bool record_keep(struct record *record, struct arena *arena)

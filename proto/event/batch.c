@@ -113,13 +113,16 @@ size_t batch_bytes(const struct batch *batch)
            batch->borrowed_bytes;
 }
 
+bool notice_is_coverage(const char *notice)
+{
+    size_t size = strlen(COVERAGE_NOTICE);
+    return strncmp(notice, COVERAGE_NOTICE, size) == 0 && notice[size] >= '0' &&
+           notice[size] <= '9';
+}
+
 const char *batch_coverage(const struct batch *batch)
 {
-    const char *notice = batch->notice;
-    size_t size = strlen(COVERAGE_NOTICE);
-    bool is_coverage = notice && strncmp(notice, COVERAGE_NOTICE, size) == 0 &&
-                       notice[size] >= '0' && notice[size] <= '9';
-    return is_coverage ? notice : NULL;
+    return batch->notice && notice_is_coverage(batch->notice) ? batch->notice : NULL;
 }
 
 const char *batch_warning(const struct batch *batch)

@@ -50,6 +50,9 @@ struct batch {
     atomic_bool is_recycled; /* a batch_recycler holds it too */
     bool is_state;           /* the events describe what already existed when the reader joined */
     int64_t watermark_ticks; /* no later batch has an earlier event; INT64_MIN if not known */
+    /* For each event, how many events later the two records are that gave it its stack; 0 for none.
+     * NULL if there are none, or the source was not asked to say. */
+    uint32_t (*stack_records)[2];
     struct batch_index *_Atomic index; /* or NULL; see batch_index.h */
     size_t count;
     size_t capacity;
@@ -88,6 +91,7 @@ struct batch *batch_recycler_take(struct batch_recycler *recycler, struct catalo
 /* The notice of a file that ends early has this, and then the time and " on", or "the start". */
 #define CUT_NOTICE "; events may be missing from "
 
+bool notice_is_coverage(const char *notice);
 /* The batch's notice, unless it only says what time a snapshot covers; and the reverse. */
 const char *batch_warning(const struct batch *batch);
 const char *batch_coverage(const struct batch *batch);

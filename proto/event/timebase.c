@@ -40,3 +40,12 @@ bool timebase_equal(const struct timebase *a, const struct timebase *b)
     return a->kind == b->kind && a->frequency == b->frequency && a->ticks == b->ticks &&
            a->utc_ns == b->utc_ns && a->now_ns == b->now_ns && a->is_live == b->is_live;
 }
+
+int64_t timebase_ticks_at(const struct timebase *base, int64_t utc_ns)
+{
+    if (utc_ns == INT64_MIN || utc_ns == INT64_MAX)
+        return utc_ns;
+    int64_t ticks =
+        ticks_add(base->ticks, ns_to_ticks(ticks_minus(utc_ns, base->utc_ns), base->frequency));
+    return ticks_add(ticks, timebase_utc_ns(base, ticks) < utc_ns);
+}

@@ -30,6 +30,8 @@ int64_t ns_to_ticks(int64_t ns, uint64_t frequency);
 
 int64_t timebase_utc_ns(const struct timebase *base, int64_t ticks);
 int64_t timebase_now_ns(const struct timebase *base, int64_t ticks);
+/* The first tick at or after a UTC time. The limits of 64 bits stay as they are. */
+int64_t timebase_ticks_at(const struct timebase *base, int64_t utc_ns);
 
 bool timebase_equal(const struct timebase *a, const struct timebase *b);
 

@@ -43,6 +43,7 @@ METHODS = {
     "Trigger": ({**SESSION, "trigger": "t"}, "trigger"),
     "Firings": (SESSION, "status trigger snapshot"),
     "ReadSnapshot": ({**SESSION, "id": "none"}, "snapshot"),
+    "TakeSnapshot": (SESSION, "snapshot"),
     "Reload": ({}, ADMINISTRATOR),
     "Plan": ({}, ADMINISTRATOR),
 }

@@ -47,7 +47,7 @@ def test_a_file_is_not_a_session(trace, serve):
 
 @pytest.mark.parametrize(
     ("name", "advice"),
-    [("o.etl", ".etwd"), ("o.HTML", "etwctl report"), ("z.xlsx", "pandas"), ("a.svg", "flame")],
+    [("o.HTML", "etwctl report"), ("z.xlsx", "pandas"), ("a.svg", "flame")],
 )
 def test_text_is_not_written_under_another_formats_name(trace, folder, name, advice):
     assert advice in etwctl("dump", trace, "-o", folder / name, status=1).stderr

@@ -187,16 +187,6 @@ def test_after_sigkill_every_file_gives_its_whole_blocks(folder):
         assert len(got) >= sum(blocks[-1].events_before for blocks in whole if blocks)
 
 
-@pytest.fixture
-def small_disk(folder):
-    disk = folder / "disk"
-    disk.mkdir()
-    if run("mount", "-t", "tmpfs", "-o", "size=1m,mode=755", "none", disk, status=None).returncode:
-        pytest.skip("mounting a small tmpfs is not allowed here")
-    yield disk
-    run("umount", "--lazy", disk)
-
-
 def fill(path):
     with open(path, "wb", buffering=0) as file, pytest.raises(OSError):
         while True:

@@ -215,20 +215,11 @@ def test_traces_of_two_machines_combine_without_mixing(folder):
     assert column(got["files"], "name") == [("0.etl",), ("1.etl",)]
 
 
-def file_read(irp, key, size):
-    payload = struct.pack("<4Q4I", 512, irp, 0x77, key, 104, size, 0, 0)
-    return etl.kernel(ev.FILE_IO, 67, 3, payload, pid=100, tid=104)
-
-
-def operation_end(irp):
-    return etl.kernel(ev.FILE_IO, 76, 3, struct.pack("<2QI", irp, 0, 0), pid=100, tid=104)
-
-
 def test_file_operations_are_timed_by_their_ends(folder):
     trace = programs("a.exe").add(2, ev.file_name(0x50, r"\Device\Disk\level.pak"))
-    trace.add(10, file_read(1, 0x50, 100)).add(20, file_read(2, 0x50, 200))
-    trace.add(25, operation_end(1), operation_end(9)).add(90, operation_end(2))
-    got = report(trace.add(95, file_read(1, 0x50, 400)).write(folder / "t.etl"))["file_io"]
+    trace.add(10, ev.file_read(1, 0x50, 100)).add(20, ev.file_read(2, 0x50, 200))
+    trace.add(25, ev.operation_end(1), ev.operation_end(9)).add(90, ev.operation_end(2))
+    got = report(trace.add(95, ev.file_read(1, 0x50, 400)).write(folder / "t.etl"))["file_io"]
     assert (got["operations"], got["timed"], got["bytes"]) == (3, 2, 700)
     assert column(got, "duration_ns", "bytes", "process", "operation", "path") == [
         (7000, 200, "a.exe", "Read", r"\Device\Disk\level.pak"),
@@ -237,11 +228,11 @@ def test_file_operations_are_timed_by_their_ends(folder):
 
 
 def test_the_slowest_operation_outlives_a_flood_of_pending_ones(folder):
-    trace = programs("a.exe").add(10, file_read(1, 0x50, 111))
+    trace = programs("a.exe").add(10, ev.file_read(1, 0x50, 111))
     for irp in range(2, 40_000):
-        trace.add(10 + irp, file_read(irp, 0x50, 1))
-    trace.add(50_000, file_read(50_000, 0x50, 222)).add(50_010, operation_end(50_000))
-    got = report(trace.add(60_010, operation_end(1)).write(folder / "t.etl"))["file_io"]
+        trace.add(10 + irp, ev.file_read(irp, 0x50, 1))
+    trace.add(50_000, ev.file_read(50_000, 0x50, 222)).add(50_010, ev.operation_end(50_000))
+    got = report(trace.add(60_010, ev.operation_end(1)).write(folder / "t.etl"))["file_io"]
     assert column(got, "duration_ns", "bytes") == [(6_000_000, 111), (1000, 222)]
 
 

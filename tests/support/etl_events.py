@@ -180,6 +180,15 @@ def file_name(file_object: int, path: str, *, opcode: int = 0, **header: Any) ->
     return _perfinfo(FILE_IO, opcode, 2, file_object, utf16(path), **header)
 
 
+def file_read(irp: int, key: int, size: int, *, pid: int = 100, tid: int = 104) -> Record:
+    payload = struct.pack("<4Q4I", 512, irp, 0x77, key, tid, size, 0, 0)
+    return kernel(FILE_IO, 67, 3, payload, pid=pid, tid=tid)
+
+
+def operation_end(irp: int, *, pid: int = 100, tid: int = 104) -> Record:
+    return kernel(FILE_IO, 76, 3, struct.pack("<2QI", irp, 0, 0), pid=pid, tid=tid)
+
+
 def tcp(
     opcode: int,
     pid: int,

@@ -1,4 +1,4 @@
-"""A greedy compressor for the plain LZ77 "Xpress" format of MS-XCA."""
+"""A greedy compressor, and a decompressor, for the plain LZ77 "Xpress" format of MS-XCA."""
 
 from __future__ import annotations
 
@@ -57,4 +57,39 @@ def compress(data: bytes) -> bytes:
             flags, count, flags_at = 0, 0, len(out)
             out += bytes(4)
     struct.pack_into("<I", out, flags_at, (flags + 1 << 32 - count) - 1)  # ones mark the end
+    return bytes(out)
+
+
+def decompress(data: bytes) -> bytes:
+    out = bytearray()
+    at = flags = flag_count = 0
+    shared_nibble = None
+
+    def take(size: int) -> int:
+        nonlocal at
+        at += size
+        return int.from_bytes(data[at - size : at], "little")
+
+    while at < len(data):
+        if not flag_count:
+            flags, flag_count = take(4), 32
+            continue
+        flag_count -= 1
+        if not flags >> flag_count & 1:
+            out.append(take(1))
+            continue
+        distance, length = divmod(take(2), 8)
+        if length == 7:
+            if shared_nibble is None:
+                shared_nibble, more = divmod(take(1), 16)
+            else:
+                shared_nibble, more = None, shared_nibble
+            length += more
+            if more == 15:
+                length += (byte := take(1))
+                if byte == 255:
+                    length = take(2) or take(4)
+        length += SHORTEST_MATCH
+        pattern = out[len(out) - distance - 1 :][:length]
+        out += (pattern * (length // len(pattern) + 1))[:length]
     return bytes(out)

@@ -4,28 +4,14 @@ import itertools
 import re
 import uuid
 
-import pytest
 from support import etl_events as events
 from support.etl import Trace
 from support.frames import replayed
-from support.harness import run, wait_for
+from support.harness import wait_for
 from support.standin_scenes import Tail
-from support.wine import PREFIX, windows_path
+from support.wine import windows_path
 
 BASE = 0x7FF6_00400000
-
-
-@pytest.fixture
-def library(prefix, folder):
-    """A DLL under C:\\windows that LLVM has linked, and what LLVM says of it."""
-    path = PREFIX / "drive_c/windows" / f"{folder.name}.dll"
-    (folder / "a.c").write_text("int one(void) { return 1; }")
-    run("clang", "--target=x86_64-windows-msvc", "-c", "a.c", "-o", "a.obj", cwd=folder)
-    options = ["/dll", "/noentry", "/debug", "/pdb:a.pdb", r"/pdbaltpath:D:\build\a.pdb"]
-    run("lld-link", *options, "a.obj", f"/out:{path}", cwd=folder)
-    facts = run("llvm-readobj", "--file-headers", "--coff-debug-directory", path).stdout
-    yield path, dict(re.findall(r"(\w+): (.*)", facts))
-    path.unlink()
 
 
 def test_the_mapped_file_gives_its_pdb_and_another_file_does_not(wine, etw, folder, library):

@@ -36,6 +36,7 @@ def test_it_passes_and_has_every_line_that_the_manual_cites(wine, active):
     assert "35 of 35 have the values that were written" in passed["events"]
     assert "32 of 32" in passed["tdh"]
     assert "50 of 50 sleeps" in passed["switches"]
+    assert re.search(r" (\d+) of \1 files", passed["etl.opens"])
     assert "(Wine)" in passed["system"]
     assert "1000 of 1000" in findings(done, "note")["subscriptions"]  # Wine counts no handles
     assert len(active.calls("TdhFormatProperty")) > 2 * 32

@@ -1,5 +1,6 @@
 /* `etwctl snapshot`: saves or prints the events in a session's history. */
 #include "clients/etwctl/commands/commands.h"
+#include "clients/etwctl/commands/snapshot_etl.h"
 #include "clients/etwctl/commands/snapshot_saved.h"
 #include "clients/etwctl/common/options.h"
 #include "clients/etwctl/common/output.h"
@@ -16,6 +17,8 @@ static bool snapshot(const struct arguments *arguments, struct error *err)
     etwd_options options = ETWD_OPTIONS_INIT;
     options.endpoint = argument_text(arguments, &socket_option);
     options.since_ms = argument_number(arguments, &since_option, 0);
+    if (output_is_etl(arguments))
+        return snapshot_save_etl(arguments, &options, err);
     options.snapshot = 1;
     /* A recording includes the state, so that the file is self-contained. */
     options.state =
@@ -38,7 +41,8 @@ const struct command snapshot_command = {
     .max_operands = 1,
     .summary = "Save what a session's history holds, as far as you may see it",
     .details = "It says how much time the snapshot covers. A file whose name ends in .etwd is a "
-               "recording.",
+               "recording. One that ends in .etl is for WPA or PerfView, and needs a session whose "
+               "snapshots have 'format: etl'.",
     .example = "etwctl snapshot hitch -o hitch.etwd",
     .options = {&output_option, &since_option, &event_option, &where_option, &symbols_option,
                 &event_format_option, &saved_option, &socket_option},

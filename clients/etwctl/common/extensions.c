@@ -7,7 +7,7 @@
 static const struct {
     const char *extensions, *advice;
 } formats[] = {
-    {".etl", "use .etwd for a recording, or the session's 'etl' key for ETW's own file"},
+    {".etl", "use .etwd for a recording; only 'etwctl dump' and 'etwctl snapshot' write an .etl"},
     {".html .htm .svg .png .jpg .jpeg .gif .pdf .doc .docx .rtf .md",
      "'etwctl report FILE -o FILE.html' makes a web page, with a flame graph"},
     {".xlsx .xls .ods .tsv .arrow .arrows .feather .avro .orc .h5 .hdf5 .npy .npz .pkl "

@@ -1,9 +1,12 @@
 #include "clients/etwctl/common/options.h"
 
+#include "daemon/engine/etl/logfile_header.h"
+#include "daemon/engine/export/event_text.h"
 #include "daemon/engine/export/formats.h"
 #include "daemon/engine/filter/selection.h"
 #include "proto/common/base/units.h"
 #include "proto/common/base/utf.h"
+#include "proto/common/os/path.h"
 
 /* Reports a bad pattern or filter as a usage error, before any file or daemon is opened. */
 static bool check_selector(const char *pattern, const char *filter, struct error *err)
@@ -29,7 +32,11 @@ static bool parse_filter(const char *text, uint64_t *number, struct error *err)
 static bool parse_event_format(const char *text, uint64_t *number, struct error *err)
 {
     (void)number;
-    return format_named(text, err) != NULL;
+    if (ascii_equal(text, ETL_FORMAT) || format_named(text, err))
+        return true;
+    struct error others = *err;
+    return fail(err, others.status, "%s; 'dump' and 'snapshot' also write " ETL_FORMAT,
+                others.message);
 }
 
 static bool parse_report_format(const char *text, uint64_t *is_json, struct error *err)
@@ -65,7 +72,16 @@ const struct format *output_format(const struct arguments *arguments)
     const char *path = output_path(arguments);
     const char *name = argument_text(arguments, &event_format_option);
     struct error ignored; /* the name has been checked */
+    if (output_is_etl(arguments))
+        return &text_format;
     return name ? format_named(name, &ignored) : format_for_path(path ? path : "");
+}
+
+bool output_is_etl(const struct arguments *arguments)
+{
+    const char *path = output_path(arguments);
+    const char *name = argument_text(arguments, &event_format_option);
+    return name ? ascii_equal(name, ETL_FORMAT) : path && path_has_extension(path, ETL_EXTENSION);
 }
 
 const struct option socket_option = {
@@ -112,8 +128,9 @@ const struct option recorded_state_option = {
 const struct option event_format_option = {
     .name = "--format",
     .value = "FORMAT",
-    .help = "text, json, csv, parquet, perfetto, folded, pprof or etwd. The default is text, or "
-            "what the extension after -o says",
+    .help =
+        "text, json, csv, parquet, perfetto, folded, pprof, etwd or etl. The default is text, or "
+        "what the extension after -o says",
     .parse = parse_event_format,
 };
 

@@ -22,3 +22,7 @@ bool wants_json(const struct arguments *arguments);
 /* Fails, with the option's name and then `why`, if any of a list that ends with NULL was given. */
 bool refuse_options(const struct arguments *arguments, const struct option *const *options,
                     const char *why, struct error *err);
+
+#define ETL_FORMAT "etl"
+/* An .etl is made of records and not of events, so it is no format, and etl_output.h writes it. */
+bool output_is_etl(const struct arguments *arguments);

@@ -5,6 +5,7 @@
 #include "clients/etwctl/common/since.h"
 #include "clients/etwctl/common/symbols.h"
 #include "clients/etwctl/terminal/console.h"
+#include "daemon/engine/etl/etl.h"
 #include "daemon/engine/export/event_recording.h"
 #include "daemon/engine/export/event_text.h"
 #include "daemon/engine/export/profile.h"
@@ -39,22 +40,30 @@ struct output {
 
 /* Detects `-o *.etwd`, which the shell expands so that a folder's first recording becomes the
  * output and the others become inputs. */
-static bool looks_like_a_glob(const char *path, const struct words *inputs)
+static bool looks_like_a_glob(const char *path, const char *extension, const struct words *inputs)
 {
     size_t folder = (size_t)(path_name(path) - path);
     for (size_t i = 0; i < inputs->count; i++) {
         const char *input = inputs->items[i];
-        if (!path_has_extension(input, RECORDING_EXTENSION) || strcmp(path, input) > 0 ||
+        if (!path_has_extension(input, extension) || strcmp(path, input) > 0 ||
             strncmp(path, input, folder) != 0 || path_name(input) != input + folder)
             return false;
     }
     return true;
 }
 
+static bool replaces_own_etl(const struct arguments *arguments, const char *path)
+{
+    struct etl *etl = output_is_etl(arguments) ? etl_open(path, &(struct error){0}) : NULL;
+    bool is_own = etl && etl_get_file(etl)->header.provenance.is_by_etwd;
+    etl_close(etl);
+    return is_own && !looks_like_a_glob(path, ETL_EXTENSION, &arguments->operands);
+}
+
 bool output_check_path(const struct arguments *arguments, struct error *err)
 {
     /* After the shell expands `-o *.etl`, the first trace is the output and is not among the
-     * inputs, so files with these extensions are never overwritten. */
+     * inputs, so files with these extensions are not overwritten, unless etwd wrote them. */
     static const char *const input_paths[] = {".etl", ".zip", ".diagsession",
                                               ".man", ".tmf", ".pdb"};
     const char *path = output_path(arguments);
@@ -74,12 +83,12 @@ bool output_check_path(const struct arguments *arguments, struct error *err)
                             "-o %s would overwrite the input %s; choose another name", path,
                             inputs[kind].items[i]);
     for (size_t i = 0; i < COUNT(input_paths); i++)
-        if (path_has_extension(path, input_paths[i]))
+        if (path_has_extension(path, input_paths[i]) && !replaces_own_etl(arguments, path))
             return fail(err, STATUS_INVALID_ARGUMENT,
                         "-o %s would overwrite an existing %s file; choose another name", path,
                         input_paths[i]);
     if (path_has_extension(path, RECORDING_EXTENSION) &&
-        looks_like_a_glob(path, &arguments->operands))
+        looks_like_a_glob(path, RECORDING_EXTENSION, &arguments->operands))
         return fail(err, STATUS_INVALID_ARGUMENT,
                     "-o %s would overwrite a recording that lies among the inputs; choose another "
                     "name, or remove it first",
@@ -275,6 +284,9 @@ bool output_events(const struct arguments *arguments, struct input *input, struc
 {
     struct output output = {0};
     struct error reading = {0};
+    if (argument_given(arguments, &event_format_option) && output_is_etl(arguments))
+        return fail(err, STATUS_INVALID_ARGUMENT,
+                    "only 'etwctl dump' and 'etwctl snapshot' write an .etl; use --format etwd");
     bool ok = (argument_given(arguments, &event_format_option) ||
                output_format(arguments) != &text_format || extension_check(arguments, "", err)) &&
               output_open(&output, arguments, input, err) &&

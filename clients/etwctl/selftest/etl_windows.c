@@ -1,4 +1,5 @@
 /* The check "etl": makes a kernel session write numbered .etl files, and reads each one back. */
+#include "clients/etwctl/selftest/etl_reading.h"
 #include "clients/etwctl/selftest/private_daemon.h"
 #include "clients/etwctl/selftest/writer.h"
 #include "proto/common/os/disk.h"
@@ -22,9 +23,14 @@ static struct path_list list_files(struct selftest *test, struct arena *arena)
 {
     struct path_list list = {0};
     struct error ignored; /* the session creates the folder */
-    return folder_paths(workspace_path(test, FOLDER), MAX_FILES, arena, &list, &ignored)
-               ? list
-               : (struct path_list){0};
+    if (!folder_paths(workspace_path(test, FOLDER), MAX_FILES, arena, &list, &ignored))
+        return (struct path_list){0};
+    size_t count = 0;
+    for (size_t i = 0; i < list.count; i++)
+        if (path_has_extension(list.paths[i], ".etl")) /* and not one that is being merged */
+            list.paths[count++] = list.paths[i];
+    list.count = count;
+    return list;
 }
 
 static void fill_files(struct selftest *test, struct event_writer *writer,
@@ -79,6 +85,7 @@ static void judge_files(struct selftest *test, struct etl_counts *counts)
                     "etl.private",
                     "in a folder that all users can read, %zu of the %zu files are closed to them",
                     counts->private, files.count);
+    judge_etl_reading(test, (const char *const *)files.paths, files.count);
 }
 
 static bool create_open_folder(struct selftest *test)

@@ -70,6 +70,11 @@ void console_note(const char *message)
     say(STYLE_PLAIN, "note", message, "");
 }
 
+void console_note_lines(const char *message)
+{
+    say(STYLE_PLAIN, "note", message, "\n");
+}
+
 void console_warn(const char *message)
 {
     say(STYLE_YELLOW, "warning", message, "");

@@ -17,6 +17,7 @@ bool console_print(struct buffer *text, struct error *err);
 
 /* Both escape control characters. An error may have several lines, and the rest are indented. */
 void console_note(const char *message);
+void console_note_lines(const char *message); /* like an error, it may have several */
 void console_warn(const char *message);
 void console_error(const char *message);
 

@@ -37,12 +37,17 @@ void activities_init(struct store *activities)
 }
 
 /* The pid is part of the key, so that no process learns when another logged an event. */
+uint64_t activity_key(const struct event *event, const struct guid *id)
+{
+    return hash_bytes(id, sizeof *id, activity_kind(event->schema) + event->pid);
+}
+
 bool activities_apply(struct store *activities, struct event *event, const struct guid *id,
                       const struct timebase *timebase)
 {
     if (guid_is_zero(id))
         return true;
-    uint64_t key = hash_bytes(id, sizeof *id, activity_kind(event->schema) + event->pid);
+    uint64_t key = activity_key(event, id);
     struct open_activity *open = store_get(activities, key);
     if (event->schema->meaning.phase == PHASE_BEGINS) {
         if (!open && !(open = store_add(activities, key, sizeof *open)))

@@ -19,3 +19,6 @@ void activities_init(struct store *activities);
 /* For an event that is_activity, with the activity id of its record. False: out of memory. */
 bool activities_apply(struct store *activities, struct event *event, const struct guid *id,
                       const struct timebase *timebase);
+
+/* What the start and the stop of one activity have in common. */
+uint64_t activity_key(const struct event *event, const struct guid *id);

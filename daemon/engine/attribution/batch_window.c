@@ -93,6 +93,7 @@ struct held_batch *window_open_with(struct batch_window *window, struct batch *b
     struct held_batch *held = window->spare[--window->spare_count];
     held->batch = batch;
     held->number = window->next++;
+    held->first_event = window->event_count;
     held->unsure_ticks = INT64_MIN;
     window->held[held->number % WINDOW_MAX_BATCHES] = held;
     return window->open = held;
@@ -101,6 +102,7 @@ struct held_batch *window_open_with(struct batch_window *window, struct batch *b
 void window_close(struct batch_window *window, int64_t until_ticks)
 {
     window->open->until_ticks = until_ticks;
+    window->event_count += window->open->batch->count;
     window->open = NULL;
 
     size_t bytes = 0;

@@ -25,6 +25,7 @@ struct stack_mark {
 struct held_batch {
     struct batch *batch;
     uint64_t number;      /* from 1 */
+    uint64_t first_event; /* the number of events in all batches before it */
     int64_t until_ticks;  /* held until this time, because a stack may still arrive */
     int64_t unsure_ticks; /* of its last event whose subject had ended; or INT64_MIN */
     struct table modules; /* the modules and methods copied into the batch, by their entries */
@@ -46,6 +47,7 @@ struct batch_window {
     struct held_batch *open; /* the newest, if it still takes events; or NULL */
     uint64_t oldest;         /* the numbers from `oldest` up to `next` are held */
     uint64_t next;
+    uint64_t event_count; /* of all closed batches */
     struct held_batch *held[WINDOW_MAX_BATCHES];
     struct held_batch *spare[WINDOW_MAX_BATCHES];
     size_t spare_count;

@@ -1,8 +1,5 @@
 #include "daemon/engine/attribution/paths.h"
 
-/* I/O that was under way can complete after its file's name is deleted. */
-#define NAME_LINGER_NS NS_PER_S
-
 static const struct store_limits file_limits = {"file_names", 131072, 16 * MIB, 4096};
 static const struct store_limits object_limits = {"open_files", 32768, 4 * MIB, 1024};
 static const struct store_limits key_limits = {"registry_keys", 262144, 64 * MIB, 4096};
@@ -127,6 +124,8 @@ static bool apply_file_io(struct paths *paths, const struct path_request *reques
     const struct blob *name = name_of(paths, TOPIC_FILE_NAME, file.key, request);
     if (!name)
         name = find_name(paths, &paths->objects, file.object, request);
+    if (!name) /* a cut trace has FileIo/Name events for the files that were opened before it */
+        name = find_name(paths, &paths->files, file.object, request);
     bool is_shown = show_file(paths, request, name ? name : own_name, !name);
     if (request->meaning->phase == PHASE_ENDS)
         end_name(&paths->objects, file.object, request);

@@ -3,6 +3,9 @@
 #pragma once
 #include "daemon/engine/attribution/prescan.h"
 
+/* I/O that was under way can complete after its file's name is deleted. */
+#define NAME_LINGER_NS NS_PER_S
+
 struct paths {
     struct store files;   /* by the FileKey field */
     struct store objects; /* by FileObject: one opening of a file */

@@ -137,6 +137,11 @@ void pipeline_defer_fields(struct pipeline *pipeline)
     decoder_defer_fields(pipeline->decoder);
 }
 
+void pipeline_note_stack_records(struct pipeline *pipeline)
+{
+    pipeline->stacks.notes_records = true;
+}
+
 void pipeline_set_start_lookup(struct pipeline *pipeline, start_lookup *lookup, void *context)
 {
     pipeline->table.start_lookup = lookup;

@@ -38,6 +38,9 @@ void pipeline_set_lookup(struct pipeline *pipeline, decoder_lookup *lookup, void
 /* See decoder_defer_fields. */
 void pipeline_defer_fields(struct pipeline *pipeline);
 
+/* From now on it fills each batch's `stack_records`. */
+void pipeline_note_stack_records(struct pipeline *pipeline);
+
 /* Sets the callback that asks the OS when a process started. */
 void pipeline_set_start_lookup(struct pipeline *pipeline, start_lookup *lookup, void *context);
 

@@ -27,7 +27,7 @@ static bool is_disk(const struct event *event)
 
 /* One IRP can be a file operation and then a disk operation, each with its own completion. An
  * IRP's address is even, which leaves a bit to tell them apart. */
-static uint64_t key_of(const struct event *event)
+uint64_t request_key(const struct event *event)
 {
     uint64_t irp = number_at(event, event->schema->meaning.irp);
     return irp ? irp ^ is_disk(event) : 0;
@@ -52,7 +52,7 @@ static void make_room(struct store *requests)
 bool requests_begin(struct store *requests, const struct event *event, struct file_handle file)
 {
     const struct meaning *meaning = &event->schema->meaning;
-    uint64_t key = key_of(event);
+    uint64_t key = request_key(event);
     if (!key)
         return true;
     if (UNLIKELY(requests->index.count >= request_limits.entries))
@@ -73,7 +73,7 @@ bool requests_begin(struct store *requests, const struct event *event, struct fi
 
 void requests_forget(struct store *requests, const struct event *event)
 {
-    store_remove(requests, store_get(requests, key_of(event)));
+    store_remove(requests, store_get(requests, request_key(event)));
 }
 
 /* A time that runs backwards gives no duration. False: out of memory. */
@@ -93,7 +93,7 @@ static bool set_duration(struct event *event, struct batch *batch, uint64_t tick
 bool requests_complete(struct store *requests, struct event *event, struct batch *batch,
                        struct file_handle *file)
 {
-    struct io_request *request = store_get(requests, key_of(event));
+    struct io_request *request = store_get(requests, request_key(event));
     if (!request) {
         /* Windows 7 logs a disk's completion under the IRP's own thread, if it has one. */
         if (!is_disk(event) || event->tid == IDLE_ID)

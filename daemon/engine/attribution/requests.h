@@ -21,3 +21,6 @@ void requests_forget(struct store *requests, const struct event *event);
 
 /* Gives a TRAIT_TIMED event its duration. `logged_ticks` is its time before a replay shifted it. */
 bool duration_from_fields(struct event *event, struct batch *batch, int64_t logged_ticks);
+
+/* What the start and the completion of one request have in common; 0 if the event has no IRP. */
+uint64_t request_key(const struct event *event);

@@ -138,9 +138,24 @@ static struct method_validity find_methods(struct stacks *stacks, struct held_ba
     return valid;
 }
 
-static void mark_attached(struct target target, const struct stack_walk *walk,
-                          enum stack_half halves)
+static void note_record(const struct stacks *stacks, struct target target, enum stack_half halves)
 {
+    const struct held_batch *open = stacks->window->open;
+    struct batch *batch = target.held->batch;
+    if (!batch->stack_records)
+        batch->stack_records =
+            arena_array(&batch->arena, BATCH_EVENTS, sizeof *batch->stack_records);
+    if (batch->stack_records)
+        batch->stack_records[target.index][halves == HALF_USER] =
+            (uint32_t)(open->first_event + open->batch->count -
+                       (target.held->first_event + target.index));
+}
+
+static void mark_attached(const struct stacks *stacks, struct target target,
+                          const struct stack_walk *walk, enum stack_half halves)
+{
+    if (UNLIKELY(stacks->notes_records))
+        note_record(stacks, target, halves);
     struct stack_mark *mark = &target.held->marks[target.index];
     mark->halves |= (uint16_t)halves;
     mark->tid = walk->tid;
@@ -153,7 +168,7 @@ static struct method_validity attach(struct stacks *stacks, struct target target
 {
     struct batch *batch = target.held->batch;
     struct event *event = &batch->events[target.index];
-    mark_attached(target, walk, halves);
+    mark_attached(stacks, target, walk, halves);
     if (batch->arena.bytes > JOINED_BATCH_MAX_BYTES)
         return (struct method_validity){0};
 
@@ -307,7 +322,7 @@ attach_or_share(struct stacks *stacks, struct target target, const struct stack_
     if (can_share && recent->stack && recent->changes == changes &&
         recent->validity.from_ticks <= event->ticks &&
         event->ticks <= recent->validity.until_ticks) {
-        mark_attached(target, walk, halves);
+        mark_attached(stacks, target, walk, halves);
         event->stack = recent->stack;
         return;
     }

@@ -42,6 +42,7 @@ struct stacks {
     uint64_t changes;      /* of processes and images */
     int64_t changed_ticks; /* the latest of them */
     struct recent_stack recent[1 << RECENT_STACK_BITS];
+    bool notes_records; /* it fills each batch's `stack_records` */
     struct store split; /* the threads whose provider events wait for a user half */
 };
 

@@ -87,14 +87,6 @@ bool decoder_learns_from(const struct record *record)
     return embedded_is_schema(record);
 }
 
-/* The record's kernel event class, or -1 if it is not a kernel record. */
-static int group_of(const struct record *record)
-{
-    if (LIKELY(record->kind == RECORD_KERNEL))
-        return record->group;
-    return record->kind == RECORD_CLASSIC ? kernel_class_of(&record->guid) : -1;
-}
-
 /* Builds the cache key. A kernel event gets the same key whether its header has a group or a
  * GUID. */
 static void identify(const struct decoder *decoder, const struct record *record,
@@ -107,7 +99,7 @@ static void identify(const struct decoder *decoder, const struct record *record,
     identity->version = record->version;
     identity->opcode = record->opcode;
     identity->pointer_size = record->pointer_size;
-    int group = group_of(record);
+    int group = record_kernel_class(record);
     if (group >= 0) {
         identity->record_kind = RECORD_KERNEL;
         identity->counter_count = record->counter_count;
@@ -271,7 +263,7 @@ bool decoder_decode(struct decoder *decoder, const struct record *record, struct
     event->pid = record->pid;
     event->tid = record->tid;
     event->cpu = record->cpu;
-    int group = group_of(record);
+    int group = record_kernel_class(record);
     if (group < 0)
         return decode_by_identity(decoder, record, NULL, arena, event);
 

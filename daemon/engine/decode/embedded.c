@@ -6,13 +6,10 @@
 
 #include <stdlib.h>
 
-#define OPCODE_EVENT_INFO 32
-#define OPCODE_MAP_INFO 33
 #define ENTRY_OVERHEAD_BYTES 256
 #define SCHEMA_REGISTRY_OVERHEAD_BYTES (4 * KIB)
 
-static const struct guid metadata_class =
-    GUID_OF(0xbbccf6c1, 0x6cd1, 0x48c4, 0x80ff, 0x839482e37671);
+static const struct guid metadata_class = METADATA_CLASS_GUID;
 
 struct provider {
     const char *name;

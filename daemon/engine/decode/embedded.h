@@ -6,6 +6,11 @@
 #include "daemon/engine/schemas/schema_registry.h"
 #include "proto/common/base/table.h"
 
+/* The classic events in which merging adds schemas. */
+#define METADATA_CLASS_GUID GUID_OF(0xbbccf6c1, 0x6cd1, 0x48c4, 0x80ff, 0x839482e37671)
+#define OPCODE_EVENT_INFO 32
+#define OPCODE_MAP_INFO 33
+
 #define EMBEDDED_MAX_BYTES (48 * MIB)
 #define EMBEDDED_MAX_BYTES_PER_PROVIDER (8 * MIB)
 #define EMBEDDED_MAX_SENDERS 65536 /* processes whose own manifest is remembered */

@@ -14,6 +14,7 @@ struct buffer_cursor {
     size_t route;
     uint32_t part_from; /* where that part begins; otherwise 0 */
     bool is_started;    /* memory is allocated only once it has started */
+    bool gives_batches; /* it yields batches of switches too, at the time of the record before */
     int64_t ticks;      /* of the next record; a lower bound until the cursor has started */
 
     /* The rest is for compact switches. */
@@ -41,6 +42,8 @@ PER_RECORD bool buffer_cursor_peek(struct buffer_cursor *run_cursor)
             if (!buffer_cursor_next_buffer(run_cursor))
                 return false;
         } else if (UNLIKELY(cursor->outline.is_switch_batch)) {
+            if (run_cursor->gives_batches)
+                return true;
             struct record batch;
             etl_cursor_take(cursor, &batch);
         } else {

@@ -2,7 +2,6 @@
 
 #include "daemon/engine/etl/records.h"
 
-#define BUFFER_PROCESSOR_INDEX 0x20
 #define BUFFER_TYPES 16 /* half of them are in use */
 #define CANDIDATE_BYTES (BUFFER_HEADER_BYTES + RECORD_PEEK_BYTES)
 #define SEARCH_BYTES 4096

@@ -6,8 +6,10 @@
 #define ETL_MAX_PROCESSORS 2048         /* Windows' own limit */
 #define ETL_MAX_BUFFER_BYTES (64 * MIB) /* four times Windows' own */
 
+#define BUFFER_FLUSHED 0x01 /* it was written before it was full */
 #define BUFFER_EVENTS_LOST 0x02
 #define BUFFER_BUFFER_LOST 0x04
+#define BUFFER_PROCESSOR_INDEX 0x20
 #define BUFFER_COMPRESSED 0x40
 
 struct etl_buffer {

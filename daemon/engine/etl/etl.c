@@ -14,6 +14,7 @@ struct etl {
     struct merge_heap merge; /* of the buffer cursors */
     bool is_first_taken;     /* the earliest cursor must advance before the next peek */
     bool is_loss_next;
+    bool gives_batches;
     size_t losses_reported;
     struct buffer_cursor *cursors;
     size_t cursor_count;
@@ -85,6 +86,16 @@ const struct etl_prescan *etl_prescan(struct etl *etl, const struct prescan_obse
     return &etl->prescan;
 }
 
+const struct etl_prescan *etl_get_prescan(const struct etl *etl)
+{
+    return &etl->prescan;
+}
+
+void etl_give_switch_batches(struct etl *etl)
+{
+    etl->gives_batches = true;
+}
+
 static void add_buffer_cursor(struct etl *etl, size_t run_index, bool is_switches)
 {
     const struct buffer_run *run = &etl->prescan.runs[run_index];
@@ -97,6 +108,7 @@ static void add_buffer_cursor(struct etl *etl, size_t run_index, bool is_switche
         .routes = etl->routes,
         .route = 2 * run_index + is_switches,
         .ticks = is_switches ? run->first_switch_ticks : run->first_ticks,
+        .gives_batches = etl->gives_batches,
         .is_switches = is_switches,
     };
     merge_add(&etl->merge, (struct merge_entry){run_cursor->ticks, run->first_offset, run_cursor});
@@ -170,5 +182,10 @@ enum etl_item etl_take(struct etl *etl, struct record *record, const struct loss
         return ETL_LOSS;
     }
     etl->is_first_taken = true;
-    return buffer_cursor_take(etl->merge.entries[0].sequence, record) ? ETL_RECORD : ETL_NOTHING;
+    struct buffer_cursor *run_cursor = etl->merge.entries[0].sequence;
+    if (UNLIKELY(!buffer_cursor_take(run_cursor, record)))
+        return ETL_NOTHING;
+    return UNLIKELY(run_cursor->cursor.outline.is_switch_batch) && !run_cursor->is_switches
+               ? ETL_SWITCH_BATCH
+               : ETL_RECORD;
 }

@@ -21,16 +21,21 @@ const struct etl_file *etl_get_file(const struct etl *etl);
  * Call it once. The result lasts as long as `etl`. NULL: a read failed, or memory ran out. */
 const struct etl_prescan *etl_prescan(struct etl *etl, const struct prescan_observer *observer,
                                       struct error *err);
+const struct etl_prescan *etl_get_prescan(const struct etl *etl);
 void etl_rewind(struct etl *etl);
+/* From the next rewind on, each record that holds compact switches is an item too. The other items
+ * keep their order. */
+void etl_give_switch_batches(struct etl *etl);
 
 /* Gives the time of the next item. False: the end of the file, or a failure, which is then in
  * `etl_get_file(etl)->failure`. */
 bool etl_peek(struct etl *etl, int64_t *ticks);
 
 enum etl_item {
-    ETL_RECORD,  /* it lasts until the next peek */
-    ETL_LOSS,    /* it lasts as long as `etl` */
-    ETL_NOTHING, /* a damaged record; its loss is reported as a separate item */
+    ETL_RECORD,       /* it lasts until the next peek */
+    ETL_SWITCH_BATCH, /* likewise */
+    ETL_LOSS,         /* it lasts as long as `etl` */
+    ETL_NOTHING,      /* a damaged record; its loss is reported as a separate item */
 };
 
 /* Takes the item of the last peek. */

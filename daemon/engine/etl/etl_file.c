@@ -1,77 +1,11 @@
 #include "daemon/engine/etl/etl_file.h"
 
 #include "daemon/engine/etl/records.h"
-#include "proto/common/base/utf.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-#define START_BYTES 4096 /* holds the logfile header, with a session name of the longest kind */
-#define MODE_CIRCULAR 0x2
-#define MODE_COMPRESSED 0x04000000
-#define MODE_NO_PER_PROCESSOR_BUFFERING 0x10000000
-#define TIME_ZONE_BYTES 176
-#define FILETIME_HZ 10000000
-#define FILETIME_UNIX_EPOCH INT64_C(116444736000000000)
-
-/* A time that is not set stays 0. */
-static int64_t read_filetime(struct reader *in)
-{
-    int64_t filetime = (int64_t)read_u64(in);
-    return filetime > 0 ? ticks_to_ns(filetime - FILETIME_UNIX_EPOCH, FILETIME_HZ) : 0;
-}
-
-static void set_clock(struct etl_header *header, uint32_t clock, int64_t counter_hz)
-{
-    struct timebase *base = &header->timebase;
-    base->kind = clock == TICKS_SYSTEM_TIME || clock == TICKS_CYCLES ? clock : TICKS_COUNTER;
-    int64_t hz = base->kind == TICKS_SYSTEM_TIME ? FILETIME_HZ
-                 : base->kind == TICKS_CYCLES    ? header->cpu_mhz * INT64_C(1000000)
-                                                 : counter_hz;
-    header->is_clock_guessed = hz <= 0;
-    base->frequency = hz > 0 ? (uint64_t)hz : FILETIME_HZ;
-}
-
-/* Leaves `in` at the session's name. */
-static void read_fixed_part(struct reader *in, struct etl_header *header)
-{
-    header->buffer_size = read_u32(in);
-    header->os_major = read_u8(in);
-    header->os_minor = read_u8(in);
-    read_u16(in); /* the layout's version */
-    header->os_build = read_u32(in);
-    header->processors = read_u32(in);
-    header->end_utc_ns = read_filetime(in);
-    read_bytes(in, 8); /* timer resolution and maximum file size */
-    uint32_t mode = read_u32(in);
-    header->is_circular = mode & MODE_CIRCULAR;
-    header->is_compressed = mode & MODE_COMPRESSED;
-    header->shares_its_buffers = mode & MODE_NO_PER_PROCESSOR_BUFFERING;
-    if (header->shares_its_buffers && header->processors == 1) /* which counts sets of buffers */
-        header->processors = 0;
-    header->buffers_written = read_u32(in);
-    read_bytes(in, 8); /* start buffers, and a pointer size that the record's kind also gives */
-    header->events_lost = read_u32(in);
-    header->cpu_mhz = read_u32(in);
-    read_bytes(in, 2 * header->pointer_size + TIME_ZONE_BYTES);
-    header->boot_utc_ns = read_filetime(in);
-    int64_t counter_hz = (int64_t)read_u64(in);
-    header->timebase.utc_ns = read_filetime(in);
-    set_clock(header, read_u32(in), counter_hz);
-    header->buffers_lost = read_u32(in);
-}
-
-static char *read_name(struct reader in)
-{
-    const uint8_t *units = in.next;
-    size_t count = 0;
-    while (read_u16(&in))
-        count++;
-    char *name = malloc(count * UTF8_MAX_GROWTH + 1);
-    if (name)
-        name[utf8_from_utf16(name, units, count)] = '\0';
-    return name;
-}
+#define START_BYTES 8192 /* holds the logfile header, with names of the longest kind */
 
 /* Recognises other formats by their magic bytes, for a better error. Traces often come in
  * archives. */
@@ -114,21 +48,27 @@ static bool parse_header(struct etl_file *file, struct reader in, struct error *
     if (starts_well) {
         outline.size = (uint16_t)MIN(outline.size, in.left);
         starts_well = outline.header_size <= outline.size &&
-                      record_parse(in.next, &outline, &record) && !record.group && !record.opcode;
+                      record_parse(in.next, &outline, &record) && record_is_logfile_header(&record);
     }
     if (!starts_well)
         return fail(err, STATUS_INVALID_ARGUMENT, "%s: %s", not_a_trace, explain_start(start));
+    return logfile_header_read(&record, &file->header, err) ||
+           (err->status == STATUS_DATA_LOSS &&
+            fail(err, STATUS_DATA_LOSS, "the logfile header is cut off at offset %d",
+                 BUFFER_HEADER_BYTES + outline.size));
+}
 
-    struct etl_header *header = &file->header;
-    header->pointer_size = record.pointer_size;
-    header->timebase.ticks = record.ticks;
-    in = reader_over(record.payload, record.payload_size);
-    read_fixed_part(&in, header);
-    if (in.overrun)
-        return fail(err, STATUS_DATA_LOSS, "the logfile header is cut off at offset %d",
-                    BUFFER_HEADER_BYTES + outline.size);
-    header->session = read_name(in);
-    return header->session || fail_no_memory(err);
+/* A snapshot has a window too, and tells of it in its coverage. */
+static void list_omissions(struct etl_file *file)
+{
+    const struct etl_provenance *provenance = &file->header.provenance;
+    if (provenance->omits)
+        file->omissions[file->omission_count++] =
+            (struct omission){OMISSION_PART, provenance->omits, "the events that a filter chose",
+                              "", .from_file = ""};
+    if (!*provenance->coverage && !time_window_is_all(provenance->window))
+        file->omissions[file->omission_count++] =
+            (struct omission){OMISSION_WINDOW, 0, "", "", provenance->window, ""};
 }
 
 bool etl_file_open(struct etl_file *file, struct file *handle, const char *path, struct error *err)
@@ -142,7 +82,10 @@ bool etl_file_open(struct etl_file *file, struct file *handle, const char *path,
     if (!file_read_at(file->handle, 0, start, sizeof start, &size, err))
         return false;
     file->size = file_size(file->handle);
-    return parse_header(file, reader_over(start, size), err) || fail_within(err, "%s", path);
+    if (!parse_header(file, reader_over(start, size), err))
+        return fail_within(err, "%s", path);
+    list_omissions(file);
+    return true;
 }
 
 void etl_file_close(struct etl_file *file)

@@ -1,34 +1,18 @@
-/* Opens an .etl file, parses its logfile header, and reads its bytes with a sticky error. */
+/* Opens an .etl file, finds its logfile header, and reads its bytes with a sticky error. */
 #pragma once
+#include "daemon/engine/etl/logfile_header.h"
+#include "daemon/engine/omissions.h"
 #include "proto/common/os/file.h"
-#include "proto/event/timebase.h"
 
 #define BUFFER_HEADER_BYTES 72
-
-struct etl_header {
-    char *session;
-    uint32_t buffer_size;
-    uint32_t os_major, os_minor, os_build;
-    uint32_t processors;     /* 0 if the trace does not say */
-    bool shares_its_buffers; /* among the processors, so its records name none */
-    uint32_t cpu_mhz;
-    uint8_t pointer_size;
-    struct timebase timebase;
-    bool is_clock_guessed; /* the header gives no usable frequency */
-    int64_t boot_utc_ns;
-    int64_t end_utc_ns; /* 0 if the file was never finished */
-    uint32_t buffers_written;
-    uint32_t events_lost;
-    uint32_t buffers_lost;
-    bool is_circular;
-    bool is_compressed;
-};
 
 struct etl_file {
     char *path;
     struct file *handle;
     uint64_t size; /* when it was opened: what is written later is not read */
     struct etl_header header;
+    struct omission omissions[2]; /* as the header's provenance gives them */
+    size_t omission_count;
     struct error failure; /* sticky: the first read error or allocation failure */
 };
 

@@ -38,7 +38,7 @@ static void report_loss(struct prescan_state *s, struct gap gap, const char *for
     va_start(arguments, format);
     vsnprintf(notice, sizeof notice, format, arguments);
     va_end(arguments);
-    losses_add(&s->prescan->losses, gap, s->file->path, notice);
+    losses_add(&s->prescan->losses, gap, LOSS_ANYWHERE, s->file->path, notice);
 }
 
 static struct buffer_run *current_run(const struct prescan_state *s, size_t cpu)
@@ -148,7 +148,7 @@ static void report_buffer_losses(struct prescan_state *s, const struct etl_buffe
 {
     bool is_cut_off = buffer->offset + buffer->size > s->file->size; /* reported at the end */
     if (buffer->flags & (BUFFER_EVENTS_LOST | BUFFER_BUFFER_LOST))
-        losses_add(&s->prescan->losses, gap, s->file->path, NULL);
+        losses_add(&s->prescan->losses, gap, buffer->cpu, NULL, NULL);
     if (cursor->has_bad_time)
         report_loss(s, (struct gap){.from_ticks = gap.from_ticks},
                     "a timestamp in the buffer at offset %" PRIu64
@@ -264,13 +264,20 @@ static void report_header_losses(struct prescan_state *s)
     if (header->is_clock_guessed)
         report_loss(s, (struct gap){.from_ticks = INT64_MIN},
                     "the logfile header gives no clock frequency; times assume 10 MHz");
+    if (*header->provenance.coverage)
+        losses_add(&s->prescan->losses, (struct gap){.from_ticks = INT64_MAX}, LOSS_ANYWHERE, NULL,
+                   header->provenance.coverage);
     if (!header->events_lost && !header->buffers_lost)
         return;
     struct gap gap = gap_between(INT64_MIN, INT64_MAX);
-    gap.events = header->events_lost ? header->events_lost : COUNT_UNKNOWN;
-    gap.buffers = header->buffers_lost;
+    bool is_wider = header->provenance.has_wider_losses;
+    gap.events = header->events_lost && !is_wider ? header->events_lost : COUNT_UNKNOWN;
+    gap.buffers = is_wider ? 0 : header->buffers_lost;
     gap.is_unplaced = true;
-    losses_add(&s->prescan->losses, gap, s->file->path, NULL);
+    losses_add(&s->prescan->losses, gap, LOSS_IN_HEADER, s->file->path,
+               is_wider ? "its counts of loss are those of the longer trace that it was cut from, "
+                          "so it may have lost fewer events, or none"
+                        : NULL);
 }
 
 static void report_overwriting(struct prescan_state *s)
@@ -280,8 +287,8 @@ static void report_overwriting(struct prescan_state *s)
     if (!header->is_circular || !s->after_header.is_set || !s->extra_runs)
         return;
     s->prescan->kept_from_ticks = s->after_header.earliest;
-    losses_add(&s->prescan->losses, gap_between(INT64_MIN, s->after_header.earliest), s->file->path,
-               NULL);
+    losses_add(&s->prescan->losses, gap_between(INT64_MIN, s->after_header.earliest), LOSS_ANYWHERE,
+               NULL, NULL);
 }
 
 /* When the session stopped. A cut-off file's records end sooner. */

@@ -11,8 +11,10 @@ static char *make_notice(struct losses *losses, const char *path, const char *no
         return NULL;
     bool is_last = !is_of_ending && ++losses->notice_count == LOSSES_MAX_NOTICES;
     struct buffer text = {0};
-    utf8_append_printable(&text, path, strlen(path));
-    buffer_printf(&text, ": %s%s", notice, is_last ? "; further damage is shown only as gaps" : "");
+    if (path)
+        utf8_append_printable(&text, path, strlen(path));
+    buffer_printf(&text, "%s%s%s", path ? ": " : "", notice,
+                  is_last ? "; further damage is shown only as gaps" : "");
     buffer_append_char(&text, '\0');
     if (text.failed) {
         losses->failed = true;
@@ -21,7 +23,8 @@ static char *make_notice(struct losses *losses, const char *path, const char *no
     return text.data;
 }
 
-void losses_add(struct losses *losses, struct gap gap, const char *path, const char *notice)
+void losses_add(struct losses *losses, struct gap gap, int place, const char *path,
+                const char *notice)
 {
     char *text = make_notice(losses, path, notice);
     if (losses->count >= LOSSES_MAX && !text) {
@@ -29,7 +32,7 @@ void losses_add(struct losses *losses, struct gap gap, const char *path, const c
             gap_merge(&losses->items[losses->count - 1].gap, &gap);
     } else if (array_reserve(&losses->items, &losses->capacity, losses->count + 1,
                              sizeof *losses->items)) {
-        losses->items[losses->count] = (struct loss){gap, text, losses->count};
+        losses->items[losses->count] = (struct loss){gap, text, losses->count, place};
         losses->count++;
     } else {
         losses->failed = true;

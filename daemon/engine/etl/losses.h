@@ -10,7 +10,11 @@ struct loss {
     struct gap gap; /* GAP_NONE for a notice alone; `from_ticks` still gives its time */
     char *notice;   /* or NULL */
     size_t number;  /* in the order found */
+    int place;      /* the processor whose buffer has it, or one of the two below */
 };
+
+#define LOSS_ANYWHERE (-1)
+#define LOSS_IN_HEADER (-2) /* it is the logfile header's count, which says nothing of when */
 
 /* A zeroed struct is an empty list. */
 struct losses {
@@ -21,8 +25,9 @@ struct losses {
     bool failed; /* out of memory */
 };
 
-/* `notice` may be NULL. It is copied, with `path` as a prefix. */
-void losses_add(struct losses *losses, struct gap gap, const char *path, const char *notice);
+/* `notice` may be NULL. It is copied, with `path` as a prefix unless that is NULL. */
+void losses_add(struct losses *losses, struct gap gap, int place, const char *path,
+                const char *notice);
 /* Clamps each gap to the trace's time range, and sorts the losses by start time. */
 void losses_finish(struct losses *losses, int64_t first_ticks, int64_t last_ticks);
 void losses_release(struct losses *losses);

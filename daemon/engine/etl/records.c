@@ -1,16 +1,6 @@
 #include "daemon/engine/etl/records.h"
 
-#define EVENT_HAS_ITEMS 0x01
-#define EVENT_IS_STRING 0x04
 #define ITEM_HEADER_BYTES 8
-
-#define MESSAGE_SEQUENCE 0x01
-#define MESSAGE_GUID 0x02
-#define MESSAGE_COMPONENT 0x04
-#define MESSAGE_TIME 0x18 /* either of two flags */
-#define MESSAGE_IDS 0x20
-#define MESSAGE_32_BIT 0x40
-#define MESSAGE_64_BIT 0x80
 
 const struct header_shape header_shapes[HEADER_TYPES] = {
     [0x01] = {HEADER_SYSTEM, 4, 32, 16},   [0x02] = {HEADER_SYSTEM, 8, 32, 16},

@@ -1,5 +1,5 @@
 /* Parses the record headers in an .etl buffer, in two stages: record_outline reads only a record's
- * size and time, and record_parse fills a struct record. */
+ * size and time, and record_parse fills a struct record. record_writer.h does the reverse. */
 #pragma once
 #include "daemon/engine/etl/switches.h"
 #include "daemon/engine/record.h"
@@ -12,6 +12,17 @@
 
 #define EXTRAS_COUNTERS 0x07
 #define EXTRAS_PEBS_INDEX 0x80
+
+#define EVENT_HAS_ITEMS 0x01
+#define EVENT_IS_STRING 0x04
+
+#define MESSAGE_SEQUENCE 0x01
+#define MESSAGE_GUID 0x02
+#define MESSAGE_COMPONENT 0x04
+#define MESSAGE_TIME 0x18 /* either of two flags */
+#define MESSAGE_IDS 0x20
+#define MESSAGE_32_BIT 0x40
+#define MESSAGE_64_BIT 0x80
 
 #define HEADER_TYPES 0x16
 
@@ -70,7 +81,7 @@ PER_RECORD bool record_outline(const uint8_t *bytes, size_t size, struct outline
         unsigned extras = first >> 8;
         header_size += 8 * ((extras & EXTRAS_COUNTERS) + !!(extras & EXTRAS_PEBS_INDEX));
         outline->size = read_u16(&in);
-        if (UNLIKELY(read_u16(&in) == (GROUP_THREAD << 8 | OPCODE_SWITCH_BATCH)))
+        if (UNLIKELY(read_u16(&in) == (CLASS_THREAD << 8 | OPCODE_SWITCH_BATCH)))
             outline->is_switch_batch = outline->size >= header_size + SWITCH_TABLE_BYTES;
     }
     in = reader_at(reader_over(bytes, size), shape.ticks_at);
@@ -108,6 +119,7 @@ PER_RECORD bool record_parse(const uint8_t *bytes, const struct outline *outline
     memcpy(record, &blank, sizeof blank);
     record->ticks = outline->ticks;
     record->pointer_size = outline->pointer_size;
+    record->stored_size = outline->size;
     record->payload = bytes + outline->header_size;
     record->payload_size = (uint32_t)outline->size - outline->header_size;
 

@@ -50,6 +50,38 @@ struct switch_packet switch_packet_read(struct reader *in, struct switch_table *
     return packet;
 }
 
+bool switch_batch_cut(const struct record *batch, struct switch_cut *cut, struct buffer *out)
+{
+    struct reader in = reader_over(batch->payload, batch->payload_size);
+    struct switch_table table;
+    switch_table_read(&in, &table);
+    const uint8_t *first = in.next, *end = in.next;
+    int64_t base_ticks = table.ticks;
+    while (in.left && !(end > first && cut->last_ticks >= cut->until_ticks)) {
+        int64_t ticks = switch_packet_read(&in, &table).ticks;
+        if (in.overrun)
+            break;
+        end = in.next;
+        if (ticks < cut->from_ticks) {
+            first = end;
+            base_ticks = ticks;
+        } else {
+            cut->last_ticks = ticks;
+        }
+    }
+    if (end == first)
+        return false;
+    const uint8_t *header = record_stored_bytes(batch);
+    size_t header_size = (size_t)(batch->payload - header);
+    buffer_append(out, header, 4);
+    buffer_append_le(out, header_size + SWITCH_TABLE_BYTES + (size_t)(end - first), 2);
+    buffer_append(out, header + 6, header_size - 6);
+    buffer_append_le(out, (uint64_t)base_ticks, 8);
+    buffer_append(out, batch->payload + 8, SWITCH_TABLE_BYTES - 8);
+    buffer_append(out, first, (size_t)(end - first));
+    return true;
+}
+
 /* The kernel's MaximumWaitReason. A packet's states are numbered from there. */
 static uint8_t wait_reason_count(uint32_t os_build)
 {
@@ -123,7 +155,7 @@ void switch_to_record(const struct switch_packet *packet, const struct switch_pa
         .ticks = packet->ticks,
         .pid = ID_UNKNOWN,
         .tid = ID_UNKNOWN,
-        .group = GROUP_THREAD,
+        .group = CLASS_THREAD,
         .version = SWITCH_VERSION,
         .opcode = OPCODE_SWITCH,
         .payload = payload,

@@ -46,6 +46,7 @@ struct trace_facts etl_facts(const struct etl *etl)
         .end_utc_ns = header->end_utc_ns,
         .events_lost = header->events_lost,
         .buffers_lost = header->buffers_lost,
+        .omissions = {file->omissions, file->omission_count},
         .is_compressed = header->is_compressed,
         .is_closed = header->end_utc_ns != 0,
         .has_clock = true,
@@ -62,14 +63,21 @@ static bool ends_long_before(const struct etl_header *a, const struct etl_header
     return a->end_utc_ns && ticks_add(a->end_utc_ns, SAME_TIME_NS) < b->timebase.utc_ns;
 }
 
+bool etl_are_of_one_boot(const struct etl *a, const struct etl *b)
+{
+    const struct etl_header *one = &etl_get_file(a)->header;
+    const struct etl_header *other = &etl_get_file(b)->header;
+    return one->timebase.kind == other->timebase.kind &&
+           one->timebase.frequency == other->timebase.frequency &&
+           is_near(one->boot_utc_ns, other->boot_utc_ns, SAME_BOOT_NS);
+}
+
 bool etl_are_companions(const struct etl *a, const struct etl *b)
 {
     const struct etl_header *one = &etl_get_file(a)->header;
     const struct etl_header *other = &etl_get_file(b)->header;
     int64_t other_start_ns = timebase_utc_ns(&one->timebase, other->timebase.ticks);
-    return one->timebase.kind == other->timebase.kind &&
-           one->timebase.frequency == other->timebase.frequency &&
-           is_near(one->boot_utc_ns, other->boot_utc_ns, SAME_BOOT_NS) &&
+    return etl_are_of_one_boot(a, b) &&
            is_near(other_start_ns, other->timebase.utc_ns, SAME_CLOCK_NS) &&
            !ends_long_before(one, other) && !ends_long_before(other, one);
 }
@@ -311,4 +319,28 @@ struct file_source *etl_source_create(struct etl *const *files, size_t count,
     }
     start_round(self);
     return &self->file;
+}
+
+const struct etl_merge *etl_source_files(struct file_source *file)
+{
+    return file->methods->play == play ? &from_source(&file->source)->merge : NULL;
+}
+
+void etl_source_note_stack_records(struct file_source *file)
+{
+    pipeline_note_stack_records(from_source(&file->source)->pipeline);
+}
+
+struct etl_merge *etl_source_reread(struct file_source *file)
+{
+    struct etl_source *self = from_source(&file->source);
+    etl_stages_destroy(self->stages);
+    self->stages = NULL;
+    for (size_t i = 0; i < self->merge.file_count; i++) {
+        etl_give_switch_batches(self->merge.files[i]);
+        etl_rewind(self->merge.files[i]);
+    }
+    self->merge.heap.count = 0;
+    etl_merge_start(&self->merge);
+    return &self->merge;
 }

@@ -122,7 +122,7 @@ struct source *replay_create(struct file_source *file, const struct replay_optio
         /* The last quarter of the latency allows for late wake-ups and for delivery. */
         .period_ns = MAX(options->latency_ns / 4 * 3, MIN_PERIOD_NS),
         .repeat = options->repeat,
-        .shift_ticks = MAX(ticks_between(file->first_ticks, file->last_ticks), 1),
+        .shift_ticks = replay_shift_ticks(file),
         .round_ticks = MAX(ticks_between(file->play_from_ticks, file->last_ticks), shortest_ticks),
     };
     return &replay->source;

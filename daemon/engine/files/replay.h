@@ -15,6 +15,12 @@ struct replay_options {
  * duration. */
 struct source *replay_open(const struct replay_options *options, struct error *err);
 
+/* How much later each round's times are than those of the round before. */
+static inline int64_t replay_shift_ticks(const struct file_source *file)
+{
+    return MAX(ticks_between(file->first_ticks, file->last_ticks), 1);
+}
+
 /* As replay_open, on the given clock. It takes ownership of `file` even if it fails. */
 struct source *replay_create(struct file_source *file, const struct replay_options *options,
                              int64_t (*now_ns)(void), struct error *err);

@@ -5,3 +5,9 @@ const struct layout *tdh_look_up(void *context, const struct record *record, str
     (void)context, (void)record, (void)scratch;
     return NULL;
 }
+
+void tdh_fetch_schema(const struct record *record, struct arena *scratch, tdh_schema_taker *take,
+                      void *context)
+{
+    (void)record, (void)scratch, (void)take, (void)context;
+}

@@ -15,6 +15,8 @@
 struct tdh_query {
     EVENT_RECORD *event;
     struct arena *arena;
+    tdh_schema_taker *take; /* or NULL */
+    void *context;
     wchar_t *map_name;
 };
 
@@ -30,6 +32,17 @@ static ULONG ask_map(const void *subject, void *answer, ULONG *size)
     return TdhGetEventMapInformation(query->event, query->map_name, answer, size);
 }
 
+/* The answer's buffer was zeroed and may be too large. What it holds ends with a string. */
+static void give(const struct tdh_query *query, bool is_map, struct reader answer)
+{
+    size_t size = answer.left;
+    while (size && !answer.next[size - 1])
+        size--;
+    if (query->take)
+        query->take(query->context, is_map,
+                    reader_over(answer.next, MIN(answer.left, size + size % 2 + sizeof(wchar_t))));
+}
+
 static const struct value_map *find_map(void *context, const char *name)
 {
     struct tdh_query *query = context;
@@ -38,10 +51,12 @@ static const struct value_map *find_map(void *context, const char *name)
     bool is_found =
         query->map_name && !query_with_growing_buffer(ask_map, query, query->arena, &info);
     free(query->map_name);
+    if (is_found)
+        give(query, true, info);
     return is_found ? event_map_parse(info, query->arena) : NULL;
 }
 
-static const struct layout *describe(const struct record *record, struct arena *arena)
+static const struct layout *describe(const struct record *record, struct tdh_query query)
 {
     EVENT_RECORD event = {
         .EventHeader =
@@ -59,11 +74,14 @@ static const struct layout *describe(const struct record *record, struct arena *
         .UserData = (void *)record->payload,
     };
     memcpy(&event.EventHeader.ProviderId, &record->guid, sizeof record->guid);
-    struct tdh_query query = {&event, arena};
+    query.event = &event;
     struct reader info;
-    if (query_with_growing_buffer(ask_event, &query, arena, &info))
+    if (query_with_growing_buffer(ask_event, &query, query.arena, &info))
         return NULL;
-    return event_info_parse(info, find_map, &query, arena);
+    const struct layout *layout = event_info_parse(info, find_map, &query, query.arena);
+    if (layout)
+        give(&query, false, info);
+    return layout;
 }
 
 /* Wine's own tdh.dll ends the process when it is asked about an event. */
@@ -74,9 +92,8 @@ static bool is_wines_tdh(void)
     return module && memcmp(module + sizeof(IMAGE_DOS_HEADER), mark, strlen(mark)) == 0;
 }
 
-const struct layout *tdh_look_up(void *context, const struct record *record, struct arena *scratch)
+static const struct layout *look_up(const struct record *record, struct tdh_query query)
 {
-    (void)context;
     /* TDH has no WPP formats of its own, and an event that fakes a kernel class must not get the
      * kernel's layout. */
     if (record->kind == RECORD_MESSAGE || kernel_class_of(&record->guid) >= 0 || is_wines_tdh())
@@ -90,7 +107,19 @@ const struct layout *tdh_look_up(void *context, const struct record *record, str
                                   &(ULONG){COUNT(languages)});
     SetThreadPreferredUILanguages(MUI_LANGUAGE_NAME, L"en-US\0", NULL);
     struct record named = kernel_as_classic(record);
-    const struct layout *layout = describe(&named, scratch);
+    const struct layout *layout = describe(&named, query);
     SetThreadPreferredUILanguages(MUI_LANGUAGE_NAME, count ? languages : NULL, NULL);
     return layout;
+}
+
+const struct layout *tdh_look_up(void *context, const struct record *record, struct arena *scratch)
+{
+    (void)context;
+    return look_up(record, (struct tdh_query){.arena = scratch});
+}
+
+void tdh_fetch_schema(const struct record *record, struct arena *scratch, tdh_schema_taker *take,
+                      void *context)
+{
+    look_up(record, (struct tdh_query){NULL, scratch, take, context});
 }

@@ -72,6 +72,7 @@ static bool rotate(struct controller *c)
         return true;
     }
     restore_extended_groups(c, ticks);
+    file_merger_add(c->etw, files->earlier_path.data);
     if (c->groups && etw_request_rundown(c->handle, ETW_OPENING_RUNDOWN))
         etw_session_ask_for_rundown(c->etw);
     for (size_t i = 0; i < c->plan->provider_count; i++)

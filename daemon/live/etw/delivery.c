@@ -7,7 +7,6 @@
 #define ITEM_PEBS_INDEX 7
 #define ITEM_COUNTERS 8
 #define ITEM_PROVIDER_TRAITS 12
-#define CLASS_HEADER 0
 
 /* The extended items follow, chained as in an .etl, and then the payload. */
 struct delivered_event {
@@ -164,6 +163,11 @@ void delivery_read(const void *queued, bool has_kernel, struct record *record)
             record->kind = RECORD_CLASSIC;
     }
     read_provider_part(entry, record);
+}
+
+uint64_t delivery_processor_time(const void *queued)
+{
+    return ((const struct delivered_event *)queued)->header.processor_time;
 }
 
 void delivery_name_provider(struct record *record, const char *name, struct buffer *scratch)

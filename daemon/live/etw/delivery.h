@@ -66,6 +66,7 @@ enum delivery_kind {
 enum delivery_kind delivery_kind_of(const void *queued);
 /* `record` borrows from `queued`. `has_kernel` says whether the kernel logs to the session. */
 void delivery_read(const void *queued, bool has_kernel, struct record *record);
+uint64_t delivery_processor_time(const void *queued);
 
 /* Adds a provider traits item with `name` to a RECORD_EVENT, for use when no schema names the
  * provider. The event's own traits take precedence. The record then borrows from `scratch`. */

@@ -1,17 +1,20 @@
 #include "daemon/live/etw/etl_files.h"
 
+#include "daemon/engine/cut/cut.h"
 #include "proto/common/base/utf.h"
 #include "proto/common/os/clock.h"
+#include "proto/common/os/disk.h"
 #include "proto/common/os/path.h"
 #include "proto/common/os/thread.h"
 #include "proto/common/os/trust.h"
 
 #include <stdio.h>
 
-#define EXTENSION ".etl"
 #define TIME_SHAPE "-00000000T000000Z-" /* a zero stands for any digit */
 #define DIGITS "0123456789"
 #define NAME_ATTEMPTS 1000
+#define FILE_NAME_BYTES 1024
+#define STALE_NS (10 * NS_PER_S)
 
 static bool is_numbered(const struct etl_files *files, const char *name)
 {
@@ -22,7 +25,7 @@ static bool is_numbered(const struct etl_files *files, const char *name)
     for (const char *shape = TIME_SHAPE; *shape; shape++, name++)
         if (*shape == '0' ? !strspn(name, DIGITS) : *name != *shape)
             return false;
-    return strspn(name, DIGITS) && strcmp(name + strspn(name, DIGITS), EXTENSION) == 0;
+    return strspn(name, DIGITS) && strcmp(name + strspn(name, DIGITS), ETL_EXTENSION) == 0;
 }
 
 static bool is_own(const void *context, const char *name)
@@ -75,7 +78,7 @@ bool etl_files_add(struct etl_files *files, struct error *err)
     /* An ETW session that started in the same second may have used some of the numbers. */
     for (int attempt = 0; attempt < NAME_ATTEMPTS; attempt++) {
         buffer_clear(&files->path);
-        buffer_printf(&files->path, "%s-%sZ-%u" EXTENSION, files->stem, files->time,
+        buffer_printf(&files->path, "%s-%sZ-%u" ETL_EXTENSION, files->stem, files->time,
                       ++files->number);
         if (create(files, err))
             return true;
@@ -104,15 +107,16 @@ static bool create_only_file(struct etl_files *files, struct error *err)
 static bool make_names(struct etl_files *files)
 {
     const char *path = files->spec->file.text;
-    size_t stem_size = strlen(path) - (path_has_extension(path, EXTENSION) ? strlen(EXTENSION) : 0);
-    size_t previous_size = stem_size + sizeof ".previous" EXTENSION;
+    size_t stem_size =
+        strlen(path) - (path_has_extension(path, ETL_EXTENSION) ? strlen(ETL_EXTENSION) : 0);
+    size_t previous_size = stem_size + sizeof ".previous" ETL_EXTENSION;
     char *stem = arena_text(&files->arena, path);
     char *previous = arena_alloc(&files->arena, previous_size);
     files->folder = path_folder(&files->arena, path);
     if (!stem || !previous || !files->folder)
         return false;
     stem[stem_size] = '\0';
-    snprintf(previous, previous_size, "%s.previous" EXTENSION, stem);
+    snprintf(previous, previous_size, "%s.previous" ETL_EXTENSION, stem);
     files->stem = stem;
     files->previous = previous;
 
@@ -140,6 +144,8 @@ static bool claim(struct etl_files *files, struct error *err)
              "the ETW session '%s' already writes %s; give each session an 'etl' file of its own",
              other->owner, files->spec->file.text);
     } else {
+        for (struct etl_files *earlier = claims; earlier; earlier = earlier->next_claim)
+            earlier->is_superseded |= ascii_equal(earlier->stem, files->stem);
         files->next_claim = claims;
         claims = files;
     }
@@ -158,6 +164,43 @@ static void drop_claim(const struct etl_files *files)
     mutex_unlock(&claims_mutex);
 }
 
+bool etl_files_replace(struct etl_files *files, const char *merged, const char *path,
+                       struct error *err)
+{
+    mutex_lock(&claims_mutex);
+    bool ok = !files->is_superseded && path_kind(path) == PATH_FILE
+                  ? path_rename(merged, path, err)
+                  : fail(err, STATUS_ABORTED, "the session started again before it was merged");
+    mutex_unlock(&claims_mutex);
+    if (!ok)
+        path_remove(merged, &(struct error){0});
+    return ok;
+}
+
+static bool is_own_temporary(const void *files, const char *name)
+{
+    char merged[FILE_NAME_BYTES];
+    size_t size = strlen(name) - MIN(strlen(name), strlen(CUT_TEMPORARY_SUFFIX));
+    (void)snprintf(merged, sizeof merged, "%.*s", (int)size, name);
+    return strcmp(name + size, CUT_TEMPORARY_SUFFIX) == 0 && is_own(files, merged);
+}
+
+/* The daemon may have ended during a merge. One that is still at work keeps writing its file. */
+static void remove_stale_temporaries(const struct etl_files *files)
+{
+    struct file_listing listing;
+    struct error ignored;
+    bool ok = file_set_list(&(struct file_set){files->folder, is_own_temporary, files}, &listing,
+                            &ignored);
+    for (size_t i = 0; ok && i < listing.count; i++) {
+        struct file_facts facts;
+        if (path_describe(listing.files[i].path, &facts) &&
+            facts.written_utc_ns < clock_utc_ns() - STALE_NS)
+            path_remove(listing.files[i].path, &ignored);
+    }
+    file_listing_release(&listing);
+}
+
 bool etl_files_begin(struct etl_files *files, const struct etl_spec *spec, const char *owner,
                      struct error *err)
 {
@@ -169,6 +212,7 @@ bool etl_files_begin(struct etl_files *files, const struct etl_spec *spec, const
                     spec->file.text);
     if (!make_names(files))
         return fail_no_memory(err);
+    remove_stale_temporaries(files);
     return (spec->mode == ETL_NUMBERED || claim(files, err)) &&
            folder_prepare(files->folder, err) && make_earlier_files_private(files, err) &&
            (spec->mode == ETL_NUMBERED ? etl_files_add(files, err) : create_only_file(files, err));
@@ -217,6 +261,7 @@ bool etl_files_is_full(const struct etl_files *files, int64_t now_ns)
 
 bool etl_files_sweep(const struct etl_files *files, struct error *err)
 {
+    remove_stale_temporaries(files);
     struct file_set set = {files->folder, is_own_and_closed, files, true, open_bytes(files)};
     return retention_sweep(&files->spec->keep, &set, err) &&
            retention_make_room(&files->spec->keep, &set, err);

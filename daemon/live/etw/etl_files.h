@@ -17,6 +17,7 @@ struct etl_files {
     char time[TIME_TEXT_BYTES]; /* the start time, which makes the file names unique */
     unsigned number;
     bool has_set_aside;
+    bool is_superseded; /* a later ETW session has taken its file; under the lock of the claims */
 
     struct buffer path; /* of the file that ETW writes, or is about to; empty if there is none */
     struct buffer earlier_path;
@@ -39,6 +40,11 @@ void etl_files_undo(struct etl_files *files);
 /* Notes that the file has its opening rundown, and is ready for events. */
 void etl_files_mark_open(struct etl_files *files, int64_t now_ns);
 bool etl_files_is_full(const struct etl_files *files, int64_t now_ns);
+
+/* Renames `merged` to `path`, which is one of the closed files, unless that has been deleted or
+ * has passed to a later session. If it fails, it deletes `merged`. Any thread. */
+bool etl_files_replace(struct etl_files *files, const char *merged, const char *path,
+                       struct error *err);
 
 /* Deletes the numbered files that exceed the `keep` limits. */
 bool etl_files_sweep(const struct etl_files *files, struct error *err);

@@ -88,6 +88,7 @@ static void drop_reference(struct etw_session *etw)
     arena_release(&etw->plan.arena);
     queue_release(&etw->queue);
     buffer_release(&etw->notices);
+    buffer_release(&etw->closed_files);
     free(etw);
 }
 
@@ -149,6 +150,13 @@ static void watcher_thread(void *etw)
     exit_thread(etw, ETW_SESSION_WATCHER);
 }
 
+static void merger_thread(void *etw)
+{
+    if (etw_session_await_start(etw))
+        file_merger_run(etw);
+    exit_thread(etw, ETW_SESSION_MERGER);
+}
+
 static bool start_thread(struct etw_session *etw, enum etw_session_thread thread, const char *name,
                          void (*body)(void *), struct error *err)
 {
@@ -177,10 +185,17 @@ struct etw_session *etw_session_start(const struct live_options *options,
     if (etw_plan_make(options, &etw->plan, err) &&
         start_thread(etw, ETW_SESSION_WATCHER, "etw-watcher", watcher_thread, err) &&
         start_thread(etw, ETW_SESSION_CONSUMER, "etw-consumer", consumer_thread, err) &&
+        (!etw->plan.etl.file.text ||
+         start_thread(etw, ETW_SESSION_MERGER, "etw-merger", merger_thread, err)) &&
         start_thread(etw, ETW_SESSION_CONTROLLER, "etw-controller", controller_thread, err))
         return etw;
     etw_session_destroy(etw);
     return NULL;
+}
+
+static void release_nothing(void *etw)
+{
+    (void)etw;
 }
 
 static void join_or_abandon(struct etw_session *etw, enum etw_session_thread thread,
@@ -195,6 +210,8 @@ static void join_or_abandon(struct etw_session *etw, enum etw_session_thread thr
     mutex_unlock(&etw->mutex);
     if (has_exited)
         thread_join(etw->threads[thread]);
+    else if (thread == ETW_SESSION_MERGER) /* it goes on, if the daemon does */
+        thread_abandon(etw->threads[thread], release_nothing);
     else
         log_write(LOG_WARNING,
                   "a call into ETW for the session '%s' has not returned; abandoning its thread",
@@ -212,5 +229,6 @@ void etw_session_destroy(struct etw_session *etw)
         MIN(clock_now_ns() + THREAD_EXIT_TIMEOUT_NS, etw->stop_ns + ETW_SESSION_STOP_TIMEOUT_NS);
     join_or_abandon(etw, ETW_SESSION_CONSUMER, deadline_ns);
     join_or_abandon(etw, ETW_SESSION_CONTROLLER, deadline_ns);
+    join_or_abandon(etw, ETW_SESSION_MERGER, etw->stop_ns + ETW_SESSION_STOP_TIMEOUT_NS);
     drop_reference(etw);
 }

@@ -1,9 +1,10 @@
-/* The shared state of one ETW session, from its start to its stop. Three threads serve it, because
- * any call into ETW may hang and must not block the rest:
+/* The shared state of one ETW session, from its start to its stop. Several threads serve it,
+ * because any call into ETW may hang and must not block the rest:
  *
  *     controller.c   starts the session, and changes its groups, providers and files
  *     etw_session.c  consumes its events
  *     watcher.c      flushes it, polls its counters and the clocks, and stops it
+ *     file_merger.c  merges the files that ETW has closed, if it writes any
  *
  * The session thread (source.c) waits for them only with a timeout. The struct is reference
  * counted, and the last thread to finish frees it. */
@@ -19,11 +20,13 @@
 /* Shorter than the time that a stopping daemon waits for a session. */
 #define ETW_SESSION_STOP_TIMEOUT_NS (4 * NS_PER_S)
 #define ETW_SESSION_MAX_NOTICE_BYTES (8 * KIB)
+#define ETW_SESSION_MAX_CLOSED_BYTES (64 * KIB)
 
 enum etw_session_thread {
     ETW_SESSION_CONTROLLER,
     ETW_SESSION_CONSUMER,
     ETW_SESSION_WATCHER,
+    ETW_SESSION_MERGER,
     ETW_SESSION_THREAD_COUNT
 };
 
@@ -61,6 +64,7 @@ struct etw_session {
     int64_t first_request_ns, last_request_ns;
     bool wants_flush; /* flush at once, ahead of the schedule */
     bool was_loss_announced;
+    struct buffer closed_files; /* for the merger; each path ends in a NUL */
 
     /* Reports to the source. */
     const char *enabling; /* the provider that the controller is busy with, or NULL */
@@ -119,6 +123,8 @@ void etw_session_announce(struct etw_session *etw);
 
 void controller_run(struct etw_session *etw);
 void watcher_run(struct etw_session *etw);
+void file_merger_run(struct etw_session *etw);
+void file_merger_add(struct etw_session *etw, const char *path);
 /* Stops the ETW session if its GUID still matches the plan's, and returns its final counters in
  * `session`. */
 uint32_t stop_own_session(const struct etw_plan *plan, struct etw_session_info *session);

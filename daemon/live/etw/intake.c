@@ -1,5 +1,7 @@
 #include "daemon/live/etw/intake.h"
 
+#include "daemon/engine/cut/context.h"
+
 #define RECORDS_PER_TURN BATCH_EVENTS
 /* The interval between flushes takes half of the latency. The waits for sorting and for stacks take
  * the latency divided by these numbers. */
@@ -80,6 +82,8 @@ static void push_gap(struct intake *intake, struct gap *gap)
     int64_t until_ticks = MIN(gap->until_ticks, intake->now_ticks) + 1;
     if (intake->step_ticks[INTAKE_LOSS_ENDS] != INT64_MAX)
         until_ticks = MAX(until_ticks, intake->step_ticks[INTAKE_LOSS_ENDS]);
+    if (intake->tap)
+        intake->tap->add_gap(intake->tap, gap);
     pipeline_push_gap(intake->pipeline, gap);
     pipeline_set_lossy(intake->pipeline, true);
     plan_step(intake, INTAKE_LOSS_ENDS, until_ticks);
@@ -182,6 +186,16 @@ static void take_arrivals(struct intake *intake, int64_t now_ns)
     }
 }
 
+/* The tap gets the record as ETW delivered it, unless the session's own filters drop it. */
+static void tap_record(struct intake *intake, const struct queue_entry *entry)
+{
+    struct record record;
+    delivery_read(entry->data, intake->etw->has_kernel, &record);
+    if (record.kind != RECORD_EVENT || !intake->providers->has_dropped ||
+        context_is_of_providers(&record))
+        intake->tap->add(intake->tap, &record, delivery_processor_time(entry->data));
+}
+
 static void push_first_record(struct intake *intake)
 {
     struct queue_entry *entry = sorter_take(&intake->sorter);
@@ -198,6 +212,8 @@ static void push_first_record(struct intake *intake)
         intake->late_count += is_timed;
         pipeline_push_late(intake->pipeline, &record);
     }
+    if (intake->tap)
+        tap_record(intake, entry);
     queue_drop(&intake->etw->queue, entry);
 }
 

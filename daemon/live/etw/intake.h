@@ -29,6 +29,7 @@ struct intake {
     struct etw_session *etw; /* these three are borrowed */
     struct pipeline *pipeline;
     struct provider_filter *providers;
+    struct record_tap *tap; /* or NULL; the caller sets it */
     enum tick_kind clock;
     uint64_t frequency;
     int64_t stack_wait_ticks;

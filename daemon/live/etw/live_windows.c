@@ -1,6 +1,7 @@
 /* Implements live.h for Windows, with ETW. */
 #include "daemon/live/etw/autologger.h"
 #include "daemon/live/etw/machine.h"
+#include "daemon/live/etw/merger.h"
 #include "daemon/live/etw/source.h"
 #include "proto/common/base/fold.h"
 
@@ -38,4 +39,15 @@ bool live_find_provider(const char *name, struct guid *guid)
 const char *live_kind_name(void)
 {
     return "etw";
+}
+
+struct record_supplement *live_create_merger(void)
+{
+    return merger_create();
+}
+
+bool live_lacks_raw_records(const struct session_spec *spec)
+{
+    (void)spec;
+    return false;
 }

@@ -91,9 +91,9 @@ static bool is_writer_wanted(const struct provider_spec *spec, bool is_kernel_mo
            (event->process && has_text(&spec->processes, event->process->name, true));
 }
 
-bool provider_filter_passes(void *context, const struct record *record, struct event *event)
+static bool passes(const struct provider_filter *filter, const struct record *record,
+                   struct event *event)
 {
-    const struct provider_filter *filter = context;
     const struct etw_provider_settings *provider = find(filter, &record->guid);
     struct guid group;
     if (!provider && filter->has_groups && extended_provider_group(record, &group))
@@ -112,4 +112,11 @@ bool provider_filter_passes(void *context, const struct record *record, struct e
     return (event_list_is_empty(&spec->events) ||
             has_event(&spec->events, event->schema) != spec->excludes_events) &&
            is_writer_wanted(spec, provider->is_kernel_mode, event);
+}
+
+bool provider_filter_passes(void *context, const struct record *record, struct event *event)
+{
+    struct provider_filter *filter = context;
+    filter->has_dropped = !passes(filter, record, event);
+    return !filter->has_dropped;
 }

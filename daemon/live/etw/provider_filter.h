@@ -9,6 +9,7 @@ struct provider_filter {
     const struct trace_spec *trace; /* both borrowed */
     const struct etw_plan *plan;
     struct table by_guid; /* of struct etw_provider_settings, by a hash of its GUID */
+    bool has_dropped;     /* the last event that it was asked about */
     bool has_groups;
     struct buffer named_items;
 };

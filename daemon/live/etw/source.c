@@ -291,6 +291,7 @@ static bool start(struct etw_source *self, const struct live_options *options, s
         !intake_init(&self->intake, self->etw, self->pipeline, &self->providers, &timebase,
                      has_stacks(self->trace) || self->etw->plan.clr.has_stacks))
         return fail_no_memory(err);
+    self->intake.tap = options->tap;
     self->describer = describer_create(err);
     if (!self->describer)
         return false;

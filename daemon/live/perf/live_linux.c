@@ -399,3 +399,13 @@ const char *live_kind_name(void)
 {
     return "perf";
 }
+
+struct record_supplement *live_create_merger(void)
+{
+    return NULL;
+}
+
+bool live_lacks_raw_records(const struct session_spec *spec)
+{
+    return linux_supports(spec, &(struct error){0});
+}

@@ -101,23 +101,37 @@ static void report_evicted(struct playback *playback)
                                               ticks_at(base, extent->from_ns)});
 }
 
+static void append_cause(char text[COVERAGE_TEXT_BYTES], const char *cause)
+{
+    size_t size = strlen(text);
+    if (*cause)
+        snprintf(text + size, COVERAGE_TEXT_BYTES - size, COVERAGE_CAUSE "%s", cause);
+}
+
+void coverage_describe(char text[COVERAGE_TEXT_BYTES], int64_t from_utc_ns, int64_t until_utc_ns,
+                       const char *cause)
+{
+    char from[TIME_TEXT_BYTES];
+    char until[TIME_TEXT_BYTES];
+    calendar_format_ns(from_utc_ns, from);
+    calendar_format_ns(until_utc_ns, until);
+    snprintf(text, COVERAGE_TEXT_BYTES, COVERAGE_NOTICE "%s, from %s to %s",
+             duration_format(until_utc_ns - from_utc_ns).text, from, until);
+    append_cause(text, cause);
+}
+
 static void report_coverage(struct playback *playback)
 {
-    char notice[256 + sizeof playback->range.cause] = COVERAGE_OF_NO_RUN;
+    char notice[COVERAGE_TEXT_BYTES] = COVERAGE_OF_NO_RUN;
     const struct timebase *base = &playback->timebase;
-    if (!playback->extent.is_empty) {
+    if (playback->extent.is_empty) {
+        append_cause(notice, playback->range.cause);
+    } else {
         int64_t from_ns = MAX(playback->range.from_ns, playback->extent.from_ns);
         int64_t until_ns = MAX(MIN(playback->range.until_ns, playback->reached_ns), from_ns);
-        char from[TIME_TEXT_BYTES];
-        char until[TIME_TEXT_BYTES];
-        calendar_format_ns(base->utc_ns + (from_ns - base->now_ns), from);
-        calendar_format_ns(base->utc_ns + (until_ns - base->now_ns), until);
-        snprintf(notice, sizeof notice, COVERAGE_NOTICE "%s, from %s to %s",
-                 duration_format(until_ns - from_ns).text, from, until);
+        coverage_describe(notice, base->utc_ns + (from_ns - base->now_ns),
+                          base->utc_ns + (until_ns - base->now_ns), playback->range.cause);
     }
-    size_t size = strlen(notice);
-    if (*playback->range.cause)
-        snprintf(notice + size, sizeof notice - size, COVERAGE_CAUSE "%s", playback->range.cause);
     subscriber_group_flush(playback->group);
     subscription_warn(playback->subscription, notice);
 }

@@ -6,13 +6,21 @@
 #include "daemon/server/delivery/subscriber_group.h"
 #include "daemon/server/history/history.h"
 
+#define SNAPSHOT_CAUSE_BYTES 640
+
 /* On the scale of timebase_now_ns. */
 struct playback_range {
     int64_t from_ns;  /* INT64_MIN: all that there is */
     int64_t until_ns; /* NEVER_NS: it goes on. Otherwise it is a snapshot, which never drops. */
-    bool ends_with_history; /* a snapshot that does not wait for `until_ns` */
-    char cause[640];        /* why the snapshot was taken, or "" */
+    bool ends_with_history;           /* a snapshot that does not wait for `until_ns` */
+    char cause[SNAPSHOT_CAUSE_BYTES]; /* why the snapshot was taken, or "" */
 };
+
+#define COVERAGE_TEXT_BYTES (256 + SNAPSHOT_CAUSE_BYTES)
+
+/* The notice that ends a snapshot. `cause` is that of its range. */
+void coverage_describe(char text[COVERAGE_TEXT_BYTES], int64_t from_utc_ns, int64_t until_utc_ns,
+                       const char *cause);
 
 /* Charged to the budget for the batch that a playback has decoded. */
 #define PLAYBACK_FIXED_BYTES (512 * KIB)

@@ -200,7 +200,8 @@ void history_flush(struct history *history)
     if (extent->is_empty) {
         int64_t first_ticks =
             entry ? MIN(entry->from_ticks, draft->timebase.ticks) : draft->timebase.ticks;
-        extent->from_ns = extent->until_ns = timebase_now_ns(&draft->timebase, first_ticks);
+        extent->start_ns = extent->from_ns = extent->until_ns =
+            timebase_now_ns(&draft->timebase, first_ticks);
         extent->is_empty = false;
     }
     int64_t reached_ticks = MAX(draft->watermark_ticks, entry ? entry->until_ticks : INT64_MIN);

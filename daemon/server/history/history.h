@@ -21,6 +21,7 @@ void history_clear(struct history *history); /* for a replay whose timestamps re
 
 struct history_extent {
     uint64_t bytes;
+    int64_t start_ns; /* when it began */
     int64_t from_ns;  /* the history is complete from this time */
     int64_t until_ns; /* the latest that the source has reached */
     bool has_evicted; /* older entries have been evicted */

@@ -1,5 +1,6 @@
 #include "daemon/server/outputs/archive.h"
 
+#include "daemon/engine/cut/cut.h"
 #include "daemon/engine/recording/recording.h"
 #include "proto/common/base/calendar.h"
 #include "proto/common/os/clock.h"
@@ -12,8 +13,10 @@
 #define NAME_ATTEMPTS 16
 #define TAG_BYTES 9 /* with its dash */
 
-static const char *const extensions[] = {
-    [OUTPUT_ETWD] = RECORDING_EXTENSION, [OUTPUT_JSON] = ".jsonl", [OUTPUT_CSV] = ".csv"};
+static const char *const extensions[] = {[OUTPUT_ETWD] = RECORDING_EXTENSION,
+                                         [OUTPUT_JSON] = ".jsonl",
+                                         [OUTPUT_CSV] = ".csv",
+                                         [OUTPUT_ETL] = ETL_EXTENSION};
 
 /* ---- Names. Files outlive releases, so how a name is made must never change. ---- */
 
@@ -139,11 +142,29 @@ static bool is_own_part(const void *archive, const char *name)
     return is_own(archive, name, ARCHIVE_PART_SUFFIX);
 }
 
+static bool is_own_temporary(const void *archive, const char *name)
+{
+    return is_own(archive, name, ARCHIVE_PART_SUFFIX CUT_TEMPORARY_SUFFIX);
+}
+
+/* A crash may leave half a cut beside the draft of an .etl. */
+static void remove_temporaries(const struct archive *archive)
+{
+    struct file_set temporaries = {archive->spec->folder.text, is_own_temporary, archive};
+    struct file_listing listing;
+    struct error ignored;
+    bool is_listed = file_set_list(&temporaries, &listing, &ignored);
+    for (size_t i = 0; is_listed && i < listing.count; i++)
+        path_remove(listing.files[i].path, &ignored);
+    file_listing_release(&listing);
+}
+
 static bool recover(struct archive *archive, struct error *err)
 {
     struct file_set parts = {archive->spec->folder.text, is_own_part, archive};
     struct file_listing listing;
     struct buffer path = {0};
+    remove_temporaries(archive);
     archive->has_recovered = file_set_list(&parts, &listing, err);
     for (size_t i = 0; archive->has_recovered && i < listing.count; i++) {
         struct error ignored; /* it can be read under either name */

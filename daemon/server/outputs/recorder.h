@@ -4,6 +4,8 @@
 #pragma once
 #include "daemon/server/delivery/subscription.h"
 
+#define SNAPSHOTS_MAX_AT_ONCE 16 /* that one session is writing */
+
 struct recorder_status {
     struct subscription_counts counts; /* over all its jobs; `delivered` is what has been written */
     uint64_t files;                    /* begun since the daemon started */

@@ -1,5 +1,6 @@
 #include "daemon/server/rpc/connection.h"
 
+#include "daemon/server/rpc/taken_snapshot.h"
 #include "proto/common/os/clock.h"
 
 #include <stdlib.h>
@@ -79,6 +80,7 @@ void connection_drop(struct connection *connection)
 {
     if (!connection || atomic_fetch_sub(&connection->holders, 1) > 1)
         return;
+    taken_snapshot_drop(connection->snapshot);
     if (connection->expires_ns)
         atomic_fetch_sub(&connection->quota->tokens, 1);
     else

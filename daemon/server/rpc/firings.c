@@ -2,49 +2,20 @@
 
 #include "daemon/server/outputs/saved_snapshots.h"
 #include "daemon/server/rpc/reply.h"
+#include "daemon/server/rpc/session_call.h"
+#include "daemon/server/rpc/snapshot_files.h"
 #include "daemon/server/triggers/trigger_text.h"
 #include "proto/common/base/calendar.h"
-
-#define READ_BYTES MIB
 
 typedef Etwd__V1__FiringsReply__Firing firing_message;
 
 /* A pool thread's, between call_offload and the answer. */
 struct firings_call {
-    struct config *config; /* held, for `spec` */
-    const struct session_spec *spec;
-    struct charge charge;
+    struct session_call session;
     struct logged_firing *logged;
     size_t logged_count;
     Etwd__V1__FiringsReply firings;
-    Etwd__V1__ReadSnapshotReply part;
-    const ProtobufCMessage *reply; /* one of those two */
 };
-
-static void release(struct call *call)
-{
-    struct firings_call *context = call->context;
-    charge_release(&context->charge);
-    config_drop(context->config);
-}
-
-/* Charges the caller for `bytes` until the call ends. NULL: see `call->error`. */
-static struct firings_call *begin(struct call *call, uint64_t bytes, const char *what)
-{
-    struct budget *budget = call->connection->quota->budget;
-    if (!budget_check_memory(budget, bytes, what, &call->error))
-        return NULL;
-    struct firings_call *context = call->context = arena_array(&call->arena, 1, sizeof *context);
-    if (!context) {
-        fail_no_memory(&call->error);
-        return NULL;
-    }
-    context->config = config_hold(session_config(call->session));
-    context->spec = session_spec(call->session);
-    charge_init(&context->charge, budget, bytes);
-    call->release_context = release;
-    return context;
-}
 
 static void answer(struct call *call)
 {
@@ -52,20 +23,7 @@ static void answer(struct call *call)
     if (call->error.status)
         call_fail(call);
     else
-        call_reply(call, context->reply);
-}
-
-/* ---- Who may see what ---- */
-
-static bool may_see_causes(const struct call *call, struct error *err)
-{
-    const struct identity *caller = &call->connection->identity;
-    return policy_shows_everything(call->server->manager.loaded.policy, caller, call->session_name,
-                                   RIGHT_SNAPSHOT) ||
-           fail(err, STATUS_PERMISSION_DENIED,
-                "no access rule allows user %s 'snapshot' on session '%s' with nothing hidden: "
-                "'scope: all', stacks and kernel addresses, and no 'events', 'where' or 'fields'",
-                caller->user, call->session_name);
+        call_reply(call, &context->firings.base);
 }
 
 static bool may_see_firings(const struct call *call, struct error *err)
@@ -78,8 +36,6 @@ static bool may_see_firings(const struct call *call, struct error *err)
                 "event shown: no narrower 'scope' than all, stacks, and no 'events' or 'where'",
                 caller->user, call->session_name);
 }
-
-/* ---- Firings ---- */
 
 static char *time_text(struct call *call, int64_t utc_ns)
 {
@@ -175,7 +131,7 @@ static void add_snapshots(struct call *call)
     struct firings_call *context = call->context;
     struct saved_snapshots list;
     struct error err;
-    if (!saved_snapshots_list(context->spec, &call->arena, &list, &err))
+    if (!saved_snapshots_list(context->session.spec, &call->arena, &list, &err))
         context->firings.snapshots_error = reply_text(call, err.message);
     context->firings.omitted_snapshots = list.omitted;
     for (size_t i = 0; i < list.count && !call->is_out_of_memory; i++) {
@@ -210,19 +166,19 @@ void method_firings(struct call *call)
     /* The copies, and about as much again for the reply. */
     uint64_t bytes = 2 * (spec->trigger_count * FIRINGS_KEPT * sizeof(struct logged_firing) +
                           (spec->snapshots ? SAVED_SNAPSHOTS_BYTES : 0));
-    struct firings_call *context = begin(call, bytes, "the list of firings");
+    struct firings_call *context =
+        session_call_begin(call, sizeof *context, bytes, "the list of firings");
     if (!context) {
         call_fail(call);
         return;
     }
     Etwd__V1__FiringsReply *reply = &context->firings;
     etwd__v1__firings_reply__init(reply);
-    context->reply = &reply->base;
     struct error denial;
     bool shows_firings = may_see_firings(call, &denial);
     if (!shows_firings)
         reply->firings_denied = reply_text(call, denial.message);
-    if (!may_see_causes(call, &denial))
+    if (!may_read_snapshot_files(call, &denial))
         reply->causes_denied = reply_text(call, denial.message);
     if (call->is_out_of_memory) {
         call_refuse_no_memory(call);
@@ -235,40 +191,4 @@ void method_firings(struct call *call)
         call_offload(call, TASK_BLOCKS, add_snapshots, answer);
     else
         answer(call);
-}
-
-/* ---- ReadSnapshot ---- */
-
-static void read_snapshot_part(struct call *call)
-{
-    const Etwd__V1__ReadSnapshotRequest *request = call->request;
-    struct firings_call *context = call->context;
-    Etwd__V1__ReadSnapshotReply *reply = &context->part;
-    struct saved_snapshot snapshot;
-    struct file *file = saved_snapshot_open(context->spec, request->id, &snapshot, &call->error);
-    if (!file)
-        return;
-    reply->file = reply_text(call, snapshot.file);
-    reply->bytes = file_size(file);
-    size_t size = (size_t)MIN(reply->bytes - MIN(request->offset, reply->bytes), READ_BYTES);
-    reply->data.data = arena_alloc(&call->arena, size + 1);
-    if (!reply->data.data)
-        fail_no_memory(&call->error);
-    else if (size)
-        file_read_at(file, request->offset, reply->data.data, size, &reply->data.len, &call->error);
-    file_close(file);
-}
-
-void method_read_snapshot(struct call *call)
-{
-    struct firings_call *context = may_see_causes(call, &call->error)
-                                       ? begin(call, 2 * READ_BYTES, "a part of a snapshot")
-                                       : NULL;
-    if (!context) {
-        call_fail(call);
-        return;
-    }
-    etwd__v1__read_snapshot_reply__init(&context->part);
-    context->reply = &context->part.base;
-    call_offload(call, TASK_BLOCKS, read_snapshot_part, answer);
 }

@@ -7,6 +7,7 @@
 #include "daemon/server/rpc/query.h"
 #include "daemon/server/rpc/reload.h"
 #include "daemon/server/rpc/select.h"
+#include "daemon/server/rpc/snapshot_files.h"
 #include "daemon/server/rpc/status.h"
 #include "daemon/server/rpc/subscribe.h"
 #include "daemon/server/rpc/tokens.h"
@@ -53,6 +54,7 @@ static const struct method methods[] = {
     {"Trigger", method_trigger, GUARD_SESSION, RIGHT_TRIGGER, .is_audited = true},
     {"Firings", method_firings, GUARD_SESSION},
     {"ReadSnapshot", method_read_snapshot, GUARD_SESSION, RIGHT_SNAPSHOT, .is_audited = true},
+    {"TakeSnapshot", method_take_snapshot, GUARD_SESSION, RIGHT_SNAPSHOT, .is_audited = true},
     {"Reload", method_reload, GUARD_ADMINISTRATOR, .is_audited = true},
     {"Plan", method_plan, GUARD_ADMINISTRATOR},
     {"WhoAmI", method_who_am_i, GUARD_NONE},

@@ -9,6 +9,7 @@
 #include "proto/common/os/mailbox.h"
 
 #define USER_MAX_TEMPORARY_SESSIONS 2
+#define USER_MAX_TAKEN_SNAPSHOTS 2
 #define USER_MAX_CALLS 1024 /* unfinished at once */
 
 /* A queue of the user's calls that wait for the control thread. For receiver.c, under
@@ -27,6 +28,7 @@ struct quota {
     struct inbox inbox;
     atomic_size_t connections;
     atomic_size_t tokens; /* like a connection, each keeps the quota from being freed */
+    atomic_size_t taken_snapshots;
     size_t calls;
     uint64_t subscriptions;
     uint64_t queue_bytes;

@@ -24,6 +24,7 @@ struct connection {
     int64_t expires_ns, expires_utc_ns; /* of a token; immutable */
     atomic_size_t holders;
     size_t call_count;
+    struct taken_snapshot *snapshot; /* the latest that it has taken and not read; or NULL */
     atomic_bool is_closed;
     struct mailbox_message closed;
 };

@@ -53,6 +53,11 @@ void session_get_outputs_status(struct session *session, struct session_outputs_
     session_outputs_get_status(&session->supervisor.outputs, status);
 }
 
+struct draft_source session_draft_source(const struct session *session)
+{
+    return session_outputs_draft_source(&session->supervisor.outputs);
+}
+
 struct firing_log *session_firing_log(const struct session *session)
 {
     return session->supervisor.outputs.firings;

@@ -63,6 +63,7 @@ void session_leave(struct session *session, struct session_request *request);
 /* As named_queries_copy_result. */
 void session_copy_query_result(struct session *session, const struct query_spec *query,
                                struct buffer *out);
+struct draft_source session_draft_source(const struct session *session);
 struct firing_log *session_firing_log(const struct session *session);
 void session_get_status(struct session *session, struct session_status *status);
 void session_get_outputs_status(struct session *session, struct session_outputs_status *status);

@@ -9,6 +9,10 @@
 /* How long a session may run before a name that no event has had is reported. */
 #define WARNING_DELAY_NS (60 * NS_PER_S)
 
+/* A session that keeps raw records has this part of `history` for its decoded events, which are
+ * about that much smaller. */
+#define DECODED_SHARE 4
+
 /* What an output selects; with NULL, everything. The caller releases `wanted` even if this
  * fails. */
 static bool make_subscription_spec(struct budget *budget, const struct output_spec *output,
@@ -53,6 +57,33 @@ static void log_warning(void *context, const char *message)
 
 static void fire(void *context, const struct firing *firing);
 
+static bool create_histories(struct session_outputs *outputs, struct error *err)
+{
+    const struct session_spec *spec = outputs->spec;
+    bool keeps_records = spec->trace && session_has_etl_snapshots(spec);
+    uint64_t decoded_bytes = spec->history_bytes / (keeps_records ? DECODED_SHARE : 1);
+    outputs->history = history_create(decoded_bytes);
+    if (keeps_records)
+        outputs->raw_history = raw_history_create(spec->history_bytes - decoded_bytes);
+    return (outputs->history && (outputs->raw_history || !keeps_records)) || fail_no_memory(err);
+}
+
+struct draft_source session_outputs_draft_source(const struct session_outputs *outputs)
+{
+    return (struct draft_source){outputs->spec, outputs->history, outputs->raw_history};
+}
+
+static bool create_snapshot_recorder(struct session_outputs *outputs, struct error *err)
+{
+    const struct session_spec *spec = outputs->spec;
+    const struct draft_source source = session_outputs_draft_source(outputs);
+    if (session_has_etl_snapshots(spec))
+        outputs->etl_snapshots = etl_recorder_create(&source, err);
+    else
+        outputs->snapshots = outputs->services.create_recorder(spec, spec->snapshots, err);
+    return outputs->snapshots || outputs->etl_snapshots;
+}
+
 bool session_outputs_init(struct session_outputs *outputs, const struct session_spec *spec,
                           const struct session_outputs_services *services, struct error *err)
 {
@@ -63,16 +94,9 @@ bool session_outputs_init(struct session_outputs *outputs, const struct session_
         if (!outputs->outputs[i].recorder)
             return false;
     }
-    if (spec->snapshots) {
-        outputs->snapshots = services->create_recorder(spec, spec->snapshots, err);
-        if (!outputs->snapshots)
-            return false;
-    }
-    if (spec->history_bytes) {
-        outputs->history = history_create(spec->history_bytes);
-        if (!outputs->history)
-            return fail_no_memory(err);
-    }
+    if ((spec->history_bytes && !create_histories(outputs, err)) ||
+        (spec->snapshots && !create_snapshot_recorder(outputs, err)))
+        return false;
     outputs->firings = firing_log_create(spec);
     if (!outputs->firings)
         return fail_no_memory(err);
@@ -91,7 +115,9 @@ void session_outputs_release(struct session_outputs *outputs)
             outputs->outputs[i].recorder->destroy(outputs->outputs[i].recorder);
     if (outputs->snapshots)
         outputs->snapshots->destroy(outputs->snapshots);
+    etl_recorder_destroy(outputs->etl_snapshots);
     history_drop(outputs->history);
+    raw_history_drop(outputs->raw_history);
     triggers_destroy(outputs->triggers);
 }
 
@@ -129,6 +155,14 @@ static void join_output(struct session_outputs *outputs, size_t index)
     if (!is_made || !dispatcher_select(&outputs->dispatcher, subscription, &wanted, &err))
         close_output(outputs, index, &err);
     subscription_spec_release(&wanted);
+}
+
+struct record_tap *session_outputs_begin_tap(struct session_outputs *outputs)
+{
+    if (!outputs->raw_history)
+        return NULL;
+    raw_history_begin_source(outputs->raw_history);
+    return raw_history_tap(outputs->raw_history);
 }
 
 void session_outputs_use_source(struct session_outputs *outputs, struct source *source)
@@ -176,37 +210,44 @@ static void answer_state_requests(struct session_outputs *outputs)
     }
 }
 
-static bool save_snapshot(struct session_outputs *outputs, const struct firing *firing,
-                          struct error *err)
+static bool save_recording(struct session_outputs *outputs, const char *label,
+                           const struct playback_range *range, struct error *err)
 {
-    const struct trigger_spec *trigger = firing->trigger;
     dispatcher_remove_ended(&outputs->dispatcher);
-    if (outputs->dispatcher.playback_count >= SESSION_OUTPUTS_MAX_SNAPSHOTS)
+    if (outputs->dispatcher.playback_count >= SNAPSHOTS_MAX_AT_ONCE)
         return fail(err, STATUS_RESOURCE_EXHAUSTED, "%d snapshots are still being written",
-                    SESSION_OUTPUTS_MAX_SNAPSHOTS);
-    struct subscription *subscription = outputs->snapshots->open_job(
-        outputs->snapshots, snapshot_label(trigger->name, firing->utc_ns).text);
+                    SNAPSHOTS_MAX_AT_ONCE);
+    struct subscription *subscription = outputs->snapshots->open_job(outputs->snapshots, label);
     if (!subscription)
         return fail_no_memory(err);
-    struct playback_range range = {
-        INT64_MIN, MIN(firing->time_ns, NEVER_NS - 1 - trigger->after_ns) + trigger->after_ns};
-    snprintf(range.cause, sizeof range.cause, "trigger '%s' fired on %s", trigger->name,
-             firing->cause);
-    if (trigger->before_ns != NEVER_NS)
-        range.from_ns = MAX(firing->time_ns, INT64_MIN + trigger->before_ns) - trigger->before_ns;
-
-    history_flush(outputs->history);
     struct batch *state = present_state(outputs);
     struct subscription_spec wanted;
     bool ok = make_subscription_spec(outputs->services.budget, NULL, &wanted, err) &&
               dispatcher_play_back(&outputs->dispatcher, subscription, &wanted, outputs->history,
-                                   &range, state, err);
+                                   range, state, err);
     if (!ok)
         subscription_end(subscription, err);
     subscription_spec_release(&wanted);
     batch_drop(state);
     subscription_drop(subscription);
     return ok;
+}
+
+static bool save_snapshot(struct session_outputs *outputs, const struct firing *firing,
+                          struct error *err)
+{
+    const struct trigger_spec *trigger = firing->trigger;
+    struct playback_range range = {
+        INT64_MIN, MIN(firing->time_ns, NEVER_NS - 1 - trigger->after_ns) + trigger->after_ns};
+    snprintf(range.cause, sizeof range.cause, "trigger '%s' fired on %s", trigger->name,
+             firing->cause);
+    if (trigger->before_ns != NEVER_NS)
+        range.from_ns = MAX(firing->time_ns, INT64_MIN + trigger->before_ns) - trigger->before_ns;
+    const struct snapshot_label label = snapshot_label(trigger->name, firing->utc_ns);
+    history_flush(outputs->history);
+    return outputs->etl_snapshots
+               ? etl_recorder_save(outputs->etl_snapshots, label.text, &range, err)
+               : save_recording(outputs, label.text, &range, err);
 }
 
 static void fire(void *context, const struct firing *firing)
@@ -228,6 +269,8 @@ static void fire(void *context, const struct firing *firing)
 
 void session_outputs_publish(struct session_outputs *outputs, struct batch *batch)
 {
+    if (outputs->raw_history) /* first, since a snapshot takes its end from the other */
+        raw_history_flush(outputs->raw_history);
     if (outputs->history)
         history_append(outputs->history, batch);
     dispatcher_publish(&outputs->dispatcher, batch);
@@ -282,6 +325,8 @@ void session_outputs_end_run(struct session_outputs *outputs, const struct error
         named_queries_finish(outputs->queries);
         log_warnings(outputs);
     }
+    if (outputs->etl_snapshots)
+        etl_recorder_end_run(outputs->etl_snapshots);
     dispatcher_end(&outputs->dispatcher, reason);
     for (size_t i = 0; i < outputs->spec->output_count; i++) {
         subscription_drop(outputs->outputs[i].subscription);
@@ -299,6 +344,16 @@ bool session_outputs_fire_trigger(struct session_outputs *outputs,
     return fires;
 }
 
+/* The two histories reach back equally far only by chance, and the status has the shorter. */
+static void add_raw_extent(struct history_extent *extent, struct raw_extent raw)
+{
+    extent->bytes += raw.bytes;
+    if (!extent->is_empty && raw.from_ticks != INT64_MIN)
+        extent->from_ns =
+            MIN(MAX(extent->from_ns, timebase_now_ns(&extent->timebase, raw.from_ticks)),
+                extent->until_ns);
+}
+
 void session_outputs_get_status(struct session_outputs *outputs,
                                 struct session_outputs_status *status)
 {
@@ -306,8 +361,12 @@ void session_outputs_get_status(struct session_outputs *outputs,
         outputs->outputs[i].recorder->get_status(outputs->outputs[i].recorder, &status->outputs[i]);
     if (outputs->snapshots)
         outputs->snapshots->get_status(outputs->snapshots, &status->snapshots);
+    if (outputs->etl_snapshots)
+        etl_recorder_get_status(outputs->etl_snapshots, &status->snapshots);
     status->history = outputs->history ? history_extent(outputs->history)
                                        : (struct history_extent){.is_empty = true};
+    if (outputs->raw_history)
+        add_raw_extent(&status->history, raw_history_extent(outputs->raw_history));
     mutex_lock(&outputs->mutex);
     memcpy(status->triggers, outputs->counts, sizeof outputs->counts);
     mutex_unlock(&outputs->mutex);

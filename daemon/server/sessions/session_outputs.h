@@ -1,17 +1,14 @@
 /* Owns the consumers of a session's events that need no client: its output files, its history, its
- * named queries, its triggers and their snapshots. Session thread only, except for
- * session_outputs_get_status. */
+ * named queries, its triggers and their snapshots. Session thread only, except where noted. */
 #pragma once
 #include "config/outputs.h"
 #include "daemon/engine/source.h"
 #include "daemon/server/delivery/dispatcher.h"
-#include "daemon/server/outputs/recorder.h"
+#include "daemon/server/outputs/etl_recorder.h"
 #include "daemon/server/triggers/firing_log.h"
 #include "daemon/server/triggers/named_queries.h"
 #include "daemon/server/triggers/triggers.h"
 #include "proto/common/os/thread.h"
-
-#define SESSION_OUTPUTS_MAX_SNAPSHOTS 16 /* being written at once */
 
 /* What the session outputs need from the rest of the daemon. */
 struct session_outputs_services {
@@ -33,8 +30,11 @@ struct session_outputs {
     struct session_outputs_services services;
     struct dispatcher dispatcher; /* outputs and snapshots, which keep no session running */
     struct output_run outputs[SESSION_MAX_OUTPUTS];
-    struct recorder *snapshots; /* these two may be NULL */
+    /* These four may be NULL. The two recorders are for the two formats. */
+    struct recorder *snapshots;
+    struct etl_recorder *etl_snapshots;
     struct history *history;
+    struct raw_history *raw_history;
     struct named_queries *queries;
     struct triggers *triggers;
     struct firing_log *firings;
@@ -60,6 +60,11 @@ void session_outputs_release(struct session_outputs *outputs);
 /* Whether there is an output, a history, a query or a trigger, any of which needs every event. */
 bool session_outputs_is_active(const struct session_outputs *outputs);
 
+/* Call it before a source opens. NULL: the session keeps no raw records. */
+struct record_tap *session_outputs_begin_tap(struct session_outputs *outputs);
+/* Any thread, if the session has a history and its snapshots are .etl files. */
+struct draft_source session_outputs_draft_source(const struct session_outputs *outputs);
+
 /* Between its start and its stop a session may use several sources, if one fails. `source` is NULL
  * between them. */
 void session_outputs_use_source(struct session_outputs *outputs, struct source *source);
@@ -79,5 +84,6 @@ struct session_outputs_status {
     struct trigger_counts triggers[SESSION_MAX_TRIGGERS];
 };
 
+/* Any thread. */
 void session_outputs_get_status(struct session_outputs *outputs,
                                 struct session_outputs_status *status);

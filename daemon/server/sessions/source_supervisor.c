@@ -229,6 +229,7 @@ bool source_supervisor_start(struct source_supervisor *supervisor, struct error 
         return true;
     take_next_schema_registry(supervisor);
     supervisor->plan.options.enabled = present_enabled_set(supervisor);
+    supervisor->plan.options.tap = session_outputs_begin_tap(&supervisor->outputs);
     supervisor->source = supervisor->plan.open(&supervisor->plan.options, err);
     if (!supervisor->source) {
         give_up(supervisor, supervisor->needs_gap, err);

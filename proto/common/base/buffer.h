@@ -51,6 +51,12 @@ static inline void buffer_append_char(struct buffer *buffer, char c)
     buffer_append(buffer, &c, 1);
 }
 
+/* Appends the lowest `width` bytes of `value`, little-endian. `width` is at most 8. */
+static inline void buffer_append_le(struct buffer *buffer, uint64_t value, size_t width)
+{
+    buffer_append(buffer, &value, width);
+}
+
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF(2, 3);
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments) PRINTF(2, 0);
 

@@ -206,3 +206,16 @@ char *arena_utf8(struct arena *arena, const void *bytes, size_t size)
         text[utf8_from_bytes(text, bytes, size)] = '\0';
     return text;
 }
+
+void utf16_append_text(struct buffer *out, const char *text)
+{
+    for (const char *end = text + strlen(text); text < end;) {
+        uint32_t character = utf8_next(&text, end);
+        if (character > 0xFFFF) {
+            buffer_append_le(out, 0xD800 + ((character - 0x10000) >> 10), 2);
+            character = 0xDC00 + (character & 0x3FF);
+        }
+        buffer_append_le(out, character, 2);
+    }
+    buffer_append_le(out, 0, 2);
+}

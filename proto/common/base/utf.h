@@ -28,6 +28,9 @@ size_t utf8_cut(const char *text, size_t size, size_t limit);
  * either byte order with or without a mark. Anything else is read as Windows-1252. */
 void utf8_append_file_text(struct buffer *out, const void *bytes, size_t size);
 
+/* Appends well-formed UTF-8 as little-endian UTF-16, with a NUL after it. */
+void utf16_append_text(struct buffer *out, const char *text);
+
 /* Appends text with control characters and direction overrides escaped, as `\n`, `\x1b` or
  * `\u202e`, so that it cannot send commands to a terminal or fake a log line. */
 void utf8_append_printable(struct buffer *out, const char *text, size_t size);

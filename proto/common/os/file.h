@@ -31,6 +31,10 @@ bool file_read_at(struct file *file, uint64_t offset, void *bytes, size_t size, 
 /* Writes all the bytes. CANCELLED: the file is a pipe whose reader has closed it. */
 bool file_write(struct file *file, const void *bytes, size_t size, struct error *err);
 
+/* Overwrites bytes of a regular file. No file_write may follow. */
+bool file_write_at(struct file *file, uint64_t offset, const void *bytes, size_t size,
+                   struct error *err);
+
 enum path_kind { PATH_MISSING, PATH_FILE, PATH_FOLDER, PATH_OTHER };
 enum path_kind path_kind(const char *path); /* follows links */
 bool path_is_absolute(const char *path);

@@ -124,6 +124,14 @@ bool file_write(struct file *file, const void *bytes, size_t size, struct error 
     return true;
 }
 
+bool file_write_at(struct file *file, uint64_t offset, const void *bytes, size_t size,
+                   struct error *err)
+{
+    if (lseek(file->descriptor, (off_t)offset, SEEK_SET) < 0)
+        return fail_system(err, errno, "cannot write to %s", file->path);
+    return file_write(file, bytes, size, err);
+}
+
 enum path_kind path_kind(const char *path)
 {
     struct stat about;

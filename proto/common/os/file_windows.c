@@ -165,6 +165,15 @@ bool file_write(struct file *file, const void *bytes, size_t size, struct error 
     return true;
 }
 
+bool file_write_at(struct file *file, uint64_t offset, const void *bytes, size_t size,
+                   struct error *err)
+{
+    if (!SetFilePointerEx(file->handle, (LARGE_INTEGER){.QuadPart = (LONGLONG)offset}, NULL,
+                          FILE_BEGIN))
+        return fail_last_error(err, "cannot write to %s", file->path);
+    return file_write(file, bytes, size, err);
+}
+
 enum path_kind path_kind(const char *path)
 {
     if (ascii_starts_with(path, PIPE_PREFIX)) /* opening it would use up a pipe instance */

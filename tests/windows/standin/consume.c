@@ -1,4 +1,5 @@
-/* The live consumer: OpenTraceW, ProcessTrace and CloseTrace. */
+/* The consumer: OpenTraceW, ProcessTrace and CloseTrace. */
+#include "tests/windows/standin/file_reader.h"
 #include "tests/windows/standin/logfile.h"
 #include "tests/windows/standin/order.h"
 #include "tests/windows/standin/rights.h"
@@ -16,6 +17,7 @@ struct consumer {
     TRACEHANDLE handle; /* 0: the place is free */
     EVENT_TRACE_LOGFILEW logfile;
     wchar_t name[NAME_UNITS + 1];
+    struct buffer file; /* its bytes, unless the consumer is live */
     bool is_processing;
     volatile bool is_closed;
 };
@@ -43,6 +45,24 @@ static struct consumer *find_consumer(TRACEHANDLE handle)
     return NULL;
 }
 
+static ULONG open_file(struct call *call, EVENT_TRACE_LOGFILEW *logfile, TRACEHANDLE *handle)
+{
+    call_note_text(call, "file", logfile->LogFileName);
+    struct consumer *consumer = find_consumer(0);
+    if (logfile->ProcessTraceMode & PROCESS_TRACE_MODE_REAL_TIME || !consumer ||
+        !(logfile->ProcessTraceMode & PROCESS_TRACE_MODE_EVENT_RECORD) ||
+        !logfile->EventRecordCallback)
+        return call_breach(call, ERROR_INVALID_PARAMETER,
+                           "not a consumer of a file's event records");
+    struct buffer bytes = {0};
+    ULONG status = file_reader_open(logfile, &bytes);
+    if (status)
+        buffer_release(&bytes);
+    else
+        *consumer = (struct consumer){*handle = next_handle++, *logfile, .file = bytes};
+    return status;
+}
+
 /* A missing session is not reported here, since Windows need not report it here. */
 static ULONG open_trace(struct call *call, EVENT_TRACE_LOGFILEW *logfile, TRACEHANDLE *handle)
 {
@@ -50,7 +70,7 @@ static ULONG open_trace(struct call *call, EVENT_TRACE_LOGFILEW *logfile, TRACEH
     if (!logfile || !logfile->LoggerName == !logfile->LogFileName)
         return call_breach(call, ERROR_INVALID_PARAMETER, "name either a session or a file");
     if (logfile->LogFileName)
-        return ERROR_NOT_SUPPORTED;
+        return open_file(call, logfile, handle);
     call_note_text(call, "session", logfile->LoggerName);
     call_note(call, "mode", logfile->ProcessTraceMode);
     if ((logfile->ProcessTraceMode & needed) != needed || !logfile->EventRecordCallback ||
@@ -91,6 +111,7 @@ static ULONG close_trace(struct call *call, TRACEHANDLE handle)
     if (consumer->is_processing)
         return ERROR_CTX_CLOSE_PENDING;
     consumer->handle = 0;
+    buffer_release(&consumer->file);
     return ERROR_SUCCESS;
 }
 
@@ -136,10 +157,11 @@ static void lend_items(struct callback_record *callback_record, const struct rec
         end = lend_item(callback_record, end, item);
 }
 
-static void deliver(struct reading *reading, const struct record *record)
+static void deliver_at(void *context, const struct record *record, int64_t filetime)
 {
+    struct reading *reading = context;
     EVENT_TRACE_LOGFILEW *logfile = &reading->consumer->logfile;
-    logfile->CurrentTime = session_filetime(&reading->session, record->ticks);
+    logfile->CurrentTime = filetime;
     if (logfile->CurrentTime < reading->from || logfile->CurrentTime > reading->until)
         return;
     buffer_clear(&reading->lent);
@@ -149,7 +171,9 @@ static void deliver(struct reading *reading, const struct record *record)
     callback_record->event = (EVENT_RECORD){
         .EventHeader = record_header(record),
         .BufferContext = {.ProcessorIndex = record->cpu,
-                          .LoggerId = (USHORT)session_handle((const void *)reading->slot)},
+                          .LoggerId = reading->slot
+                                          ? (USHORT)session_handle((const void *)reading->slot)
+                                          : 0},
         .UserDataLength = (USHORT)record->payload_size,
         .UserData = memcpy(callback_record->bytes, record->payload, record->payload_size),
         .UserContext = logfile->Context,
@@ -163,6 +187,11 @@ static void deliver(struct reading *reading, const struct record *record)
     reading->callback_cycles += __builtin_ia32_rdtsc() - called;
     call_set_in_callback(false);
     memset(callback_record, POISON, reading->lent.size);
+}
+
+static void deliver(struct reading *reading, const struct record *record)
+{
+    deliver_at(reading, record, session_filetime(&reading->session, record->ticks));
 }
 
 static bool is_over(const struct reading *reading)
@@ -245,6 +274,10 @@ static ULONG begin_reading(struct call *call, const TRACEHANDLE *handles, ULONG 
         return ERROR_INVALID_HANDLE;
     if (consumer->is_processing)
         return call_breach(call, ERROR_INVALID_PARAMETER, "the handle is being processed already");
+    if (consumer->file.size) {
+        reading->consumer = consumer;
+        return ERROR_SUCCESS;
+    }
     call_note_text(call, "session", consumer->name);
     const struct session *session = session_named(consumer->name);
     if (!session || !session_is_real_time(session))
@@ -272,7 +305,10 @@ static ULONG WINAPI standin_ProcessTrace(TRACEHANDLE *handles, ULONG count, FILE
     ULONG status = CALL(&call, "ProcessTrace", begin_reading(&call, handles, count, &reading));
     if (!reading.consumer)
         return status;
-    status = read_session(&reading);
+    const struct consumer *consumer = reading.consumer;
+    status = consumer->file.size ? file_reader_read(&consumer->logfile.LogfileHeader,
+                                                    &consumer->file, deliver_at, &reading)
+                                 : read_session(&reading);
     order_release(&reading.order);
     buffer_release(&reading.entries);
     buffer_release(&reading.lent);

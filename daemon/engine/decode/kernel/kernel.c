@@ -4,14 +4,7 @@
 
 #include <stdio.h>
 
-enum {
-    GROUP_PROCESS = 3,
-    GROUP_IMAGE = 20,
-    GROUP_WINSAT = 253, /* these three numbers are etwd's own */
-    GROUP_IMAGE_ID = 254,
-    GROUP_SYS_CONFIG = 255,
-    OPCODE_IMAGE_LOAD = 10,
-};
+#define OPCODE_IMAGE_LOAD 10
 
 // clang-format off
 static const struct kernel_class {
@@ -24,7 +17,7 @@ static const struct kernel_class {
     {1, "DiskIo", GUID_OF(0x3d6fa8d4, 0xfe05, 0x11d0, 0x9dda, 0x00c04fd7ba7c), kernel_disk_rows},
     {2, "PageFault", GUID_OF(0x3d6fa8d3, 0xfe05, 0x11d0, 0x9dda, 0x00c04fd7ba7c),
      kernel_page_fault_rows},
-    {GROUP_PROCESS, "Process", GUID_OF(0x3d6fa8d0, 0xfe05, 0x11d0, 0x9dda, 0x00c04fd7ba7c),
+    {CLASS_PROCESS, "Process", GUID_OF(0x3d6fa8d0, 0xfe05, 0x11d0, 0x9dda, 0x00c04fd7ba7c),
      kernel_process_rows},
     {4, "FileIo", GUID_OF(0x90cbdc39, 0x4a3e, 0x11d1, 0x84f4, 0x0000f80464e3), kernel_file_rows},
     {5, "Thread", GUID_OF(0x3d6fa8d1, 0xfe05, 0x11d0, 0x9dda, 0x00c04fd7ba7c), kernel_thread_rows},
@@ -45,7 +38,7 @@ static const struct kernel_class {
     {17, "Object", GUID_OF(0x89497f50, 0xeffe, 0x4440, 0x8cf2, 0xce6b1cdcaca7), kernel_object_rows},
     {18, "Power", GUID_OF(0xe43445e0, 0x0903, 0x48c3, 0xb878, 0xff0fccebdd04), kernel_power_rows},
     {19, "ModBound", GUID_OF(0xa9152f00, 0x3f58, 0x4bee, 0x92a1, 0x70c7d079d5dd)},
-    {GROUP_IMAGE, "Image", GUID_OF(0x2cb15d1d, 0x5fc1, 0x11d2, 0xabe1, 0x00a0c911f518),
+    {CLASS_IMAGE, "Image", GUID_OF(0x2cb15d1d, 0x5fc1, 0x11d2, 0xabe1, 0x00a0c911f518),
      kernel_image_rows},
     {21, "Dpc", GUID_OF(0xb2d14872, 0x7c5b, 0x463d, 0x8419, 0xee9bf7d23e04)},
     {22, "Cache", GUID_OF(0x7687a439, 0xf752, 0x45b8, 0xb741, 0x321aec0f8df9)},
@@ -59,11 +52,11 @@ static const struct kernel_class {
     {28, "ThreadPool", GUID_OF(0xc861d0e2, 0xa2c1, 0x4d36, 0x9f9c, 0x970bab943a12)},
     {29, "Hypervisor", GUID_OF(0x7f2a405c, 0x69b5, 0x4bf9, 0xa1f5, 0x30e8f1afab5e)},
     {30, "HypervisorX", GUID_OF(0x2ce9a149, 0xeffe, 0x42f0, 0xa635, 0xa1d39e26c8f2)},
-    {GROUP_WINSAT, "WinSAT", GUID_OF(0xed54dff8, 0xc409, 0x4cf6, 0xbf83, 0x05e1e61a09c4),
+    {CLASS_WINSAT, "WinSAT", GUID_OF(0xed54dff8, 0xc409, 0x4cf6, 0xbf83, 0x05e1e61a09c4),
      kernel_winsat_rows},
-    {GROUP_IMAGE_ID, "ImageId", GUID_OF(0xb3e675d7, 0x2554, 0x4f18, 0x830b, 0x2762732560de),
+    {CLASS_IMAGE_ID, "ImageId", GUID_OF(0xb3e675d7, 0x2554, 0x4f18, 0x830b, 0x2762732560de),
      kernel_image_id_rows},
-    {GROUP_SYS_CONFIG, "SysConfig", GUID_OF(0x9b79ee91, 0xb5fd, 0x41c0, 0xa243, 0x4248e266e9d0),
+    {CLASS_SYS_CONFIG, "SysConfig", GUID_OF(0x9b79ee91, 0xb5fd, 0x41c0, 0xa243, 0x4248e266e9d0),
      kernel_sys_config_rows},
 };
 // clang-format on
@@ -102,7 +95,7 @@ struct guid kernel_class_guid(uint8_t group)
 
 uint8_t kernel_owning_class(uint8_t group, uint8_t opcode)
 {
-    return group == GROUP_PROCESS && opcode == OPCODE_IMAGE_LOAD ? GROUP_IMAGE : group;
+    return group == CLASS_PROCESS && opcode == OPCODE_IMAGE_LOAD ? CLASS_IMAGE : group;
 }
 
 static const char *name_in(const struct kernel_row *row, uint8_t opcode)

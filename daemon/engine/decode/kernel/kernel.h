@@ -4,11 +4,20 @@
 #pragma once
 #include "daemon/engine/record.h"
 #include "daemon/engine/schemas/layout.h"
+#include "proto/event/kernel_classes.h"
 
 #define KERNEL_NAME_BYTES 64
 
 int kernel_class_of(const struct guid *guid); /* -1 if it is not a kernel class */
 struct guid kernel_class_guid(uint8_t group); /* all zero if the group is unknown */
+/* -1 if it is not a kernel record. */
+static inline int record_kernel_class(const struct record *record)
+{
+    if (LIKELY(record->kind == RECORD_KERNEL))
+        return record->group;
+    return record->kind == RECORD_CLASSIC ? kernel_class_of(&record->guid) : -1;
+}
+
 /* The group that an event belongs to, which is not always the one that it is logged under. */
 uint8_t kernel_owning_class(uint8_t group, uint8_t opcode);
 /* A RECORD_KERNEL as Windows and manifests identify it: a classic record with its class's GUID. Any

@@ -1,0 +1,192 @@
+#include "daemon/engine/cut/cut_copy.h"
+
+#include "daemon/engine/cut/rundown_record.h"
+#include "daemon/engine/etl/record_writer.h"
+#include "daemon/engine/etl/switches.h"
+#include "daemon/engine/files/etl_source.h"
+
+#include <stdlib.h>
+
+#define RECORDS_PER_CHECK 4096
+
+/* Gives new times to the records that move to one edge of the window. They keep their order, and
+ * those that shared a time still do, since that is how an image finds its identity. */
+struct edge_clock {
+    int64_t source_ticks, ticks;
+};
+
+/* A record that waits for the opening rundown to end. Its bytes follow. */
+struct early_record {
+    int64_t ticks;
+    uint16_t cpu, size;
+};
+
+struct copy_state {
+    struct cut_copy *copy;
+    struct etl_writer *writer;
+    int64_t from_ticks, until_ticks;
+    bool keeps_compact_switches;
+    bool is_in_rundown;
+    struct edge_clock clocks[2]; /* by enum rundown_edge */
+    struct buffer early;
+    struct buffer scratch;
+    bool has_last_switch[ETL_MAX_PROCESSORS];
+};
+
+static void end_rundown(struct copy_state *state)
+{
+    state->is_in_rundown = false;
+    struct reader in = reader_over(state->early.data, state->early.failed ? 0 : state->early.size);
+    for (struct early_record early; in.left;) {
+        memcpy(&early, read_bytes(&in, sizeof early), sizeof early);
+        etl_writer_add(state->writer, early.cpu, early.ticks, read_bytes(&in, early.size),
+                       early.size);
+    }
+}
+
+static inline void write_in_place(struct copy_state *state, uint16_t cpu, int64_t ticks,
+                                  const void *bytes, size_t size)
+{
+    if (LIKELY(!state->is_in_rundown)) {
+        etl_writer_add(state->writer, cpu, ticks, bytes, size);
+        return;
+    }
+    const struct early_record early = {ticks, cpu, (uint16_t)size};
+    buffer_append(&state->early, &early, sizeof early);
+    buffer_append(&state->early, bytes, size);
+}
+
+static void write_at_edge(struct copy_state *state, const struct record *record)
+{
+    enum rundown_edge edge = record->ticks < state->from_ticks ? RUNDOWN_OPENING : RUNDOWN_CLOSING;
+    struct edge_clock *clock = &state->clocks[edge];
+    /* The opening rundown may run out of room, if the window is just after the trace's start. */
+    if (record->ticks != clock->source_ticks &&
+        (edge == RUNDOWN_CLOSING || ticks_add(clock->ticks, 1) < state->copy->plan->first_ticks))
+        clock->ticks = ticks_add(clock->ticks, 1);
+    clock->source_ticks = record->ticks;
+    struct buffer *bytes = &state->scratch;
+    bytes->size = 0;
+    rundown_record_write(record, edge, clock->ticks, bytes);
+    if (!bytes->failed)
+        etl_writer_add(state->writer, record->cpu, clock->ticks, bytes->data, bytes->size);
+}
+
+static inline void copy_record(struct copy_state *state, const struct record *record,
+                               enum cut_mark mark)
+{
+    struct cut_copy *copy = state->copy;
+    bool is_in_window = record->ticks >= state->from_ticks && record->ticks < state->until_ticks;
+    if (UNLIKELY(record->layout)) { /* a compact switch, which is written with its batch */
+        copy->extra_switches += !mark && is_in_window && state->keeps_compact_switches;
+        return;
+    }
+    if (!mark || UNLIKELY(record_is_logfile_header(record)))
+        return;
+    if (UNLIKELY(state->is_in_rundown) && record->ticks >= state->from_ticks)
+        end_rundown(state);
+    if (UNLIKELY(copy->request->supplement))
+        copy->request->supplement->add_before(copy->request->supplement, record, state->writer);
+    if (mark == MARK_CONTEXT && !is_in_window)
+        write_at_edge(state, record);
+    else
+        write_in_place(state, record->cpu, record->ticks, record_stored_bytes(record),
+                       record->stored_size);
+}
+
+static void copy_switches(struct copy_state *state, const struct record *batch)
+{
+    struct switch_cut cut = {state->from_ticks, state->until_ticks};
+    struct buffer *bytes = &state->scratch;
+    bytes->size = 0;
+    if (!state->keeps_compact_switches || state->has_last_switch[batch->cpu] ||
+        !switch_batch_cut(batch, &cut, bytes) || bytes->failed)
+        return;
+    state->has_last_switch[batch->cpu] = cut.last_ticks >= state->until_ticks;
+    state->copy->last_switch_ticks = MAX(state->copy->last_switch_ticks, cut.last_ticks);
+    int64_t ticks = MIN(MAX(batch->ticks, state->from_ticks), state->clocks[RUNDOWN_CLOSING].ticks);
+    record_set_ticks((uint8_t *)bytes->data, bytes->size, ticks);
+    write_in_place(state, batch->cpu, ticks, bytes->data, bytes->size);
+}
+
+static void copy_loss(struct copy_state *state, const struct etl *file, const struct loss *loss)
+{
+    const struct gap *gap = &loss->gap;
+    /* The new file is finished, so it needs a gap to say that its source was not. */
+    bool is_unfinished = !etl_get_file(file)->header.end_utc_ns &&
+                         gap->from_ticks >= etl_get_prescan(file)->last_ticks;
+    if ((!gap->stage && !is_unfinished) || loss->place == LOSS_IN_HEADER ||
+        gap->until_ticks < state->from_ticks || gap->from_ticks >= state->until_ticks)
+        return;
+    if (state->is_in_rundown && gap->from_ticks >= state->from_ticks)
+        end_rundown(state);
+    int64_t until_ticks = MIN(gap->until_ticks, state->until_ticks);
+    /* A lost buffer breaks the chain of its own processor's compact switches. */
+    if (loss->place >= 0 && state->copy->last_switch_ticks != INT64_MIN)
+        etl_writer_add_gap_on(state->writer, (uint16_t)loss->place, until_ticks);
+    else
+        etl_writer_add_gap(state->writer, until_ticks);
+}
+
+static bool check(const struct copy_state *state, const struct etl_merge *merge, struct error *err)
+{
+    const struct error *failure =
+        merge->failure ? merge->failure : etl_writer_failure(state->writer);
+    if (failure) {
+        *err = *failure;
+        return false;
+    }
+    return !state->early.failed && !state->scratch.failed ? cut_goes_on(state->copy->request, err)
+                                                          : fail_no_memory(err);
+}
+
+static bool copy_items(struct copy_state *state, struct etl_merge *merge, struct error *err)
+{
+    const struct cut_marks *marks = state->copy->plan ? &state->copy->plan->marks : NULL;
+    uint64_t number = 0;
+    for (; etl_merge_has_item(merge); etl_merge_advance(merge)) {
+        if (marks && number >= marks->end && merge->entries[0].ticks >= state->until_ticks &&
+            !state->keeps_compact_switches)
+            break;
+        struct etl *file = merge->entries[0].sequence;
+        struct record record;
+        const struct loss *loss;
+        enum etl_item item = etl_take(file, &record, &loss);
+        if (LIKELY(item == ETL_RECORD)) {
+            copy_record(state, &record, marks ? cut_marks_get(marks, number) : MARK_SELECTED);
+            if (UNLIKELY(++number % RECORDS_PER_CHECK == 0) && !check(state, merge, err))
+                return false;
+        } else if (item == ETL_SWITCH_BATCH) {
+            copy_switches(state, &record);
+        } else if (item == ETL_LOSS) {
+            copy_loss(state, file, loss);
+        }
+    }
+    if (state->is_in_rundown)
+        end_rundown(state);
+    state->copy->records += number;
+    return check(state, merge, err);
+}
+
+bool cut_copy_source(struct cut_copy *copy, struct file_source *source, struct error *err)
+{
+    const struct cut_plan *plan = copy->plan;
+    struct copy_state *state = malloc(sizeof *state);
+    if (!state)
+        return fail_no_memory(err);
+    int64_t until_ticks = plan ? plan->until_ticks : INT64_MAX;
+    *state = (struct copy_state){
+        .copy = copy,
+        .writer = copy->writer,
+        .from_ticks = plan ? plan->from_ticks : INT64_MIN,
+        .until_ticks = until_ticks,
+        .keeps_compact_switches = !plan || plan->keeps_compact_switches,
+        .is_in_rundown = plan && plan->from_ticks > source->first_ticks,
+        .clocks = {{INT64_MIN, copy->start_ticks}, {INT64_MIN, until_ticks}},
+    };
+    bool ok = copy_items(state, etl_source_reread(source), err);
+    buffer_release(&state->early);
+    buffer_release(&state->scratch);
+    free(state);
+    return ok;
+}

@@ -1,0 +1,18 @@
+/* The second pass of a cut. It reads a source's records again without decoding them, and writes
+ * those that the plan has marked. One thread. */
+#pragma once
+#include "daemon/engine/cut/cut_plan.h"
+
+/* Set all but the last three members. */
+struct cut_copy {
+    const struct cut_request *request;
+    const struct cut_plan *plan; /* NULL: everything is kept */
+    struct etl_writer *writer;
+    int64_t start_ticks; /* of the file that is written */
+
+    uint64_t records;
+    uint64_t extra_switches; /* compact ones that were not selected */
+    int64_t last_switch_ticks;
+};
+
+bool cut_copy_source(struct cut_copy *copy, struct file_source *source, struct error *err);

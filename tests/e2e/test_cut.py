@@ -1,0 +1,253 @@
+"""`etwctl dump -o FILE.etl`, on generated traces."""
+
+import json
+import random
+from collections import Counter
+
+import pytest
+from support import clr_events, etl, etl_structure
+from support import etl_events as events
+from support.cuts import assert_same_events, cut, event_lines, info, missing_kinds
+from support.etl import Trace, utf16
+from support.harness import dump, etwctl
+from support.sample_trace import sample_trace, write_large, write_sample
+
+MS = 10_000  # ticks
+WINDOW = ["--from", "2026-03-01T09:30:00.100Z", "--until", "2026-03-01T09:30:00.200Z"]
+
+
+def mark(pid=100, **fields):
+    return events.tracelogging("P", "Mark", fields, pid=pid, tid=pid + 4)
+
+
+def two_programs(**options):
+    trace = Trace(**options)
+    for pid, name in [(100, "game.exe"), (200, "secret.exe")]:
+        trace.add(1, events.process_start(pid, name, command_line=f"{name} --key={pid}"))
+        trace.add(2, events.thread_start(pid, pid + 4, "Main"))
+        trace.add(3, events.image_load(pid, rf"\Device\Disk\{name}", 0x400000, 0x1000))
+    return trace
+
+
+def names(path):
+    return [line["event"] for line in dump(path) if "event" in line]
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out.etl"
+
+
+@pytest.mark.parametrize("pointer_size", [4, 8])
+@pytest.mark.parametrize("clock", [etl.COUNTER, etl.SYSTEM_TIME, etl.CYCLES])
+@pytest.mark.parametrize("compressed", [False, True])
+def test_records_keep_their_bytes_processors_and_clock(
+    tmp_path, out, pointer_size, clock, compressed
+):
+    start = etl.START_TIME if clock == etl.SYSTEM_TIME else 12345
+    trace = Trace(pointer_size=pointer_size, clock=clock, frequency=3_579_545, start_ticks=start)
+    trace.compressed = compressed
+    provider, size = events.provider_guid("P"), {"pointer_size": pointer_size}
+    kinds = [
+        *(
+            etl.kernel(0x7F, 1, 2, b"odd", header=h, **size)
+            for h in ("system", "compact", "perfinfo")
+        ),
+        etl.kernel(0x7F, 1, 2, b"x", counters=[1, 2], pebs_index=3, **size),
+        *(etl.classic(provider, 1, 2, b"12345", header=h, **size) for h in ("full", "instance")),
+        etl.event(provider, 7, b"abc", extended=[(1, bytes(range(16))), (99, b"?")], **size),
+        etl.event(provider, 8, random.Random(1).randbytes(50_000), **size),
+    ]
+    added = [(start + 1000 * n, n % 4, record) for n, record in enumerate(kinds * 3, 1)]
+    for ticks, cpu, record in added:
+        trace.add(ticks, record, cpu=cpu)
+    source = trace.write(tmp_path / "t.etl")
+    for options in ([], ["--from", "0s"]):
+        cut(out, source, *options)
+        stored = etl_structure.check(out).records[1:]
+        assert Counter((r.ticks, r.cpu, etl.padded(r.data)) for r in stored) == Counter(
+            (ticks, cpu, record.at(ticks)) for ticks, cpu, record in added
+        )
+        assert dump(out)[1:] == dump(source)[1:]
+
+
+def test_an_event_of_a_random_window_is_as_in_the_whole_trace(tmp_path, out):
+    source, pick = write_sample(tmp_path / "t.etl", 1), random.Random(1)
+    for choice in [[], ["--event", "*Sample*"], ["--where", 'process == "compiler.exe"']] * 4:
+        times = sorted(f"2026-03-01T09:30:00.{ms:03}Z" for ms in pick.sample(range(1000), 2))
+        options = ["--from", times[0], "--until", times[1], *choice]
+        cut(out, source, *options)
+        assert_same_events(event_lines(out, *options), event_lines(source, *options), options)
+
+
+def test_what_existed_becomes_a_rundown_and_what_had_ended_is_left_out(tmp_path, out):
+    trace = two_programs().add(50 * MS, events.thread_end(200, 204))
+    trace.add(50 * MS, events.process_end(200, "secret.exe"))
+    trace.add(150 * MS, mark()).add(250 * MS, events.process_start(300, "later.exe"))
+    said = cut(out, trace.write(tmp_path / "t.etl"), *WINDOW)
+    assert names(out) == [
+        "Header/LogFile",
+        "Process/DCStart",
+        "Thread/DCStart",
+        "Image/DCStart",
+        "Mark",
+    ]
+    assert dump(out)[1]["fields"]["CommandLine"] == "game.exe --key=100"
+    assert "has 1 event, and 3 more to make it readable" in said
+    assert "1  of processes, with their command lines" in said
+    etl_structure.check(out)
+    facts = info(out)["files"][0]
+    assert "2026-03-01T09:30:00.0999" <= facts["start"] <= "2026-03-01T09:30:00.1"
+    assert facts["end"] == "2026-03-01T09:30:00.200000000Z"
+
+
+def test_a_filter_keeps_nothing_of_other_processes_and_not_its_own_text(tmp_path, out):
+    trace = two_programs().add(4, events.file_name(0x50, r"\secret.txt"))
+    trace.add(5, events.file_name(0x60, r"\level.pak"))
+    trace.add(10, events.disk_read(104, 0x60), events.disk_read(204, 0x50), mark(200))
+    cut(out, trace.write(tmp_path / "t.etl"), "--where", 'process != "secret.exe" and pid > 0')
+    assert b"secret" not in out.read_bytes() and utf16("secret")[:-2] not in out.read_bytes()
+    (read,) = dump(out, "--event", "DiskIo/Read")
+    assert (read["process"], read["path"]) == ("game.exe", r"\level.pak")
+    assert missing_kinds(out) == ["filtered"]
+
+
+def test_a_closing_rundown_still_names_what_the_window_has(tmp_path, out):
+    trace = Trace().add(150 * MS, events.sample(104, 0x400010))
+    trace.add(160 * MS, events.disk_read(104, 0x60))
+    trace.add(150 * MS + 1, events.stack(150 * MS, 100, 104, [0x400010, 0x900008]))
+    trace.add(900 * MS, events.process_closing_rundown(100, "game.exe"))
+    trace.add(900 * MS, events.thread_closing_rundown(100, 104))
+    trace.add(900 * MS, events.image_closing_rundown(100, r"\game.exe", 0x400000, 0x1000))
+    trace.add(901 * MS, events.file_name(0x60, r"\level.pak", opcode=36))
+    trace.add(902 * MS, clr_events.method("dc_end", 100, "Game.World.Update", 0x900000, 0x100))
+    cut(out, trace.write(tmp_path / "t.etl"), *WINDOW, "--event", "*Sample*", "--event", "DiskIo/*")
+    sample, read = dump(out, "--event", "*Sample*", "--event", "DiskIo/*")
+    assert sample["process"] == "game.exe" and read["path"] == r"\level.pak"
+    assert sample["stack"][0] == "game.exe+0x10"
+    assert sample["frames"][1]["function"] == "Game.World.Update"
+    assert info(out)["files"][0]["end"] < "2026-03-01T09:30:00.201"
+
+
+def test_a_request_keeps_its_start_and_so_its_duration(tmp_path, out):
+    trace = two_programs().add(4, events.file_name(0x60, r"\level.pak"))
+    trace.add(70 * MS, events.file_read(1, 0x60, 100)).add(71 * MS, events.file_read(2, 0x60, 100))
+    trace.add(72 * MS, events.operation_end(2)).add(150 * MS, events.operation_end(1))
+    said = cut(out, trace.add(300 * MS, mark()).write(tmp_path / "t.etl"), *WINDOW)
+    (end,) = dump(out, "--event", "FileIo/OperationEnd")
+    assert (end["duration_ns"], end["path"]) == (80_000_000, r"\level.pak")
+    assert "It starts 30ms before the window" in said
+    etl_structure.check(out)
+
+
+def test_compact_switches_are_cut_to_the_window(tmp_path, out):
+    trace = two_programs()
+    threads = [(104, 8), (204, 8)]
+    for base in range(10 * MS, 300 * MS, 40 * MS):
+        packets = [events.full_packet(10 * MS, n % 2, 6, 8, 0) for n in range(4)]
+        trace.add(base + 40 * MS, events.switch_batch(base, threads, packets), cpu=1)
+    source = trace.write(tmp_path / "t.etl")
+    cut(out, source, *WINDOW)
+    expected = event_lines(source, *WINDOW)
+    assert len(expected) == 10
+    assert_same_events(event_lines(out, *WINDOW), expected)
+    assert names(out).count("Thread/CSwitch") == 11  # the next one says which thread came in
+    assert "5  context switches, which were logged in batches" in cut(
+        out, source, *WINDOW, "--event", "Thread/CSwitch", "--where", "pid == 100"
+    )
+    cut(out, source, "--event", "Process/*")
+    assert "Thread/CSwitch" not in names(out)
+
+
+def lossy_trace(path):
+    trace = Trace(events_lost=7, buffers_lost=2)
+    for ms in (10, 110, 190, 290):
+        trace.add(ms * MS, mark()).flush(ms * MS, flags=etl.EVENTS_LOST if ms == 190 else 0)
+    return trace.write(path)
+
+
+def test_loss_is_kept_where_it_was(tmp_path, out):
+    source = lossy_trace(tmp_path / "t.etl")
+    assert "counts 7 lost events and 2 lost buffers\n" in cut(out, source, "--event", "Mark")
+    assert [e for e in dump(out) if "gap" in e] == [e for e in dump(source) if "gap" in e]
+    assert "those of the whole trace" in cut(out, source, *WINDOW)
+    rows = info(out)["missing"]["gaps"]
+    assert not rows["lost_events"] and len(rows["rows"]) == 2
+
+
+def test_a_damaged_or_unfinished_trace_stays_marked(tmp_path, out):
+    buffers = sample_trace(0.5).buffers()
+    buffers[3] = bytes(len(buffers[3]))
+    (source := tmp_path / "damaged.etl").write_bytes(b"".join(buffers))
+    assert "offset" in cut(out, source)
+    assert_same_events(event_lines(out), event_lines(source))
+    assert info(out)["gaps"]
+    source = Trace(finished=False).add(5, mark()).write(tmp_path / "open.etl")
+    for options, kind in [([], "cut"), (["--event", "Mark"], "gaps")]:
+        cut(out, source, *options)
+        assert kind in missing_kinds(out) and names(out)[-1] == "Mark"
+
+
+def test_files_of_one_boot_become_one(tmp_path, out):
+    kernel = two_programs(events_lost=1).add(300 * MS, mark()).write(tmp_path / "kernel.etl")
+    user = Trace(events_lost=2).add(150 * MS, mark(n=1), cpu=3).write(tmp_path / "user.etl")
+    later = Trace(start_ticks=10**10, start_time=etl.START_TIME + 10**10)
+    later = later.add(10**10 + 5, mark(n=2)).write(tmp_path / "later.etl")
+    cut(out, later, user, kernel)
+    marks = dump(out, "--event", "Mark", "--where", "fields.n > 0")
+    assert [(e["time"], e["cpu"]) for e in marks if "gap" not in e] == [
+        ("2026-03-01T09:30:00.150000000Z", 3),
+        ("2026-03-01T09:46:40.000000500Z", 0),
+    ]
+    assert etl_structure.check(out).events_lost == 3
+    cut(out, user, kernel, *WINDOW)
+    assert dump(out, "--event", "Mark")[-1]["process"] == "game.exe"
+    other = Trace(boot_time=10**17).add(5, mark()).write(tmp_path / "other.etl")
+    assert "different boots" in etwctl("dump", kernel, other, "-o", out, status=1).stderr
+
+
+def test_count_ends_the_window_and_a_cut_can_be_cut_again(tmp_path, out):
+    source = write_sample(tmp_path / "t.etl", 0.5)
+    options = ["--event", "DiskIo/*", "--count", 3]
+    cut(out, source, *options)
+    assert_same_events(event_lines(out, *options[:2]), event_lines(source, *options))
+    cut(out, source, "--from", "2026-03-01T09:30:00.050Z")
+    cut(again := tmp_path / "again.etl", out, *WINDOW)
+    assert_same_events(event_lines(again, *WINDOW), event_lines(source, *WINDOW))
+    (item,) = info(again)["missing"]["items"]
+    assert "from 2026-03-01 09:30:00.100Z until 2026-03-01 09:30:00.200Z" in item["text"]
+
+
+def test_cpu_time_is_not_given_where_a_filter_took_its_switches(tmp_path, out):
+    cut(out, write_sample(tmp_path / "t.etl", 0.5), "--where", "cpu == 0")
+    report = json.loads(etwctl("report", out, "--format", "json").stdout)
+    assert {"filtered", "switches"} <= {item["kind"] for item in report["missing"]["items"]}
+
+
+def test_what_cannot_become_an_etl_is_refused_and_nothing_is_lost(tmp_path, out):
+    source = write_sample(tmp_path / "t.etl", 0.1)
+    etwctl("dump", source, "-o", recording := tmp_path / "t.etwd")
+    precious = write_sample(tmp_path / "precious.etl", 0.1)
+    before = precious.read_bytes()
+    for arguments, cause in [
+        ([recording, "-o", out], "is a recording"),
+        ([source, "--format", "etl"], "give -o FILE"),
+        ([source, "-o", source], "would overwrite the input"),
+        ([source, "-o", precious], "would overwrite an existing .etl"),
+        ([source, "-o", out, "--from", "1h"], "window"),
+        ([source, "-o", out, "--where", "fields.Nonsense > 1"], "Nonsense"),
+        ([source, "-o", out, "--start", "A", "--stop", "B"], "does not go with an .etl"),
+    ]:
+        assert cause in etwctl("dump", *arguments, status=1).stderr
+    assert not out.exists() and precious.read_bytes() == before
+    for _ in range(2):  # its own file it replaces
+        etwctl("dump", source, "--from", "10ms", "-o", tmp_path / "z.etl")
+
+
+def test_a_full_disk_leaves_a_file_that_opens(small_disk, folder):
+    write_large(source := folder / "large.etl", 4 << 20)
+    target = small_disk / "out.etl"
+    said = etwctl("dump", source, "--from", "0s", "-o", target, status=1).stderr
+    assert "No space left" in said and "has only its first" in said
+    assert info(target)["events"] > 10_000
+    assert "cut" in missing_kinds(target)
