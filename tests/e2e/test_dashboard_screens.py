@@ -10,7 +10,8 @@ from support import etl, pdbs, profiles
 from support import etl_events as events
 from support.dashboard import MS, dashboard, notes, two_programs
 from support.harness import etwctl, wait_for
-from support.sample_trace import sample_trace, write_sample
+from support.live import kernel_config, needs_live_kernel
+from support.sample_trace import sample_trace, write_long_sample, write_sample
 from support.slow_programs import programs
 from support.users import User, needs_root, rule
 
@@ -272,12 +273,22 @@ def test_a_trace_without_cpu_data_opens_on_events_which_are_searched_and_paged(p
         page.find("[name=time]").send_keys("09:30:03", ENTER)
         page.wait_text("n=3000 ", SELECTED)
         page.press("Close")
-        scroll_past(5400, 150)
-        scroll_past(2800, -150)
+        scroll_past(5100, 190)
+        scroll_past(2800, -190)
         page.find(".events").send_keys(END)
         page.wait_text("n=6000 ", SELECTED)
         page.find(".events").send_keys(HOME)
         page.wait_text("n=1 ", ROWS)
+
+
+def test_a_long_search_shows_its_progress_and_a_new_one_replaces_it(page, folder):
+    slow = " or ".join(f'stack contains "nowhere{n}"' for n in range(128))
+    with dashboard(write_long_sample(folder / "t.etl", 40, 1)) as site:
+        site.read()
+        page.open(f"{site.url}#screen=events&filter={slow}")
+        page.find("progress[aria-label=Searching]")
+        page.run("location.hash = 'screen=events&search=harbour'")
+        page.wait_text("scene=harbour", ROWS)
 
 
 def test_nested_fields_are_a_tree_and_an_undecoded_payload_shows_its_text(page, folder):
@@ -386,6 +397,16 @@ def test_a_dashboard_of_files_that_has_ended_says_so_on_every_screen(page, folde
     for screen in SCREENS[1:]:
         page.press(screen)
         page.wait_text("etwctl dashboard has ended", ".missing")
+
+
+@needs_root
+def test_a_user_who_sees_only_their_own_process_is_told_so(page, serve):
+    needs_live_kernel()
+    daemon = serve({**kernel_config(), "access": [rule("kernel", scope="self")]})
+    with dashboard(user=User(daemon)) as site:
+        page.open(f"{site.url}#screen=cpu")
+        page.wait_text("you see only", ".missing")
+        page.wait_text("scope: self", ".missing")
 
 
 @needs_root
