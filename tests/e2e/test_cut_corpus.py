@@ -53,6 +53,7 @@ def test_a_whole_trace_has_the_same_events_and_the_same_bytes(corpus, tmp_path, 
     if source.stat().st_size < 4 << 20:  # Python is slow
         before, after = etl_structure.read(source), etl_structure.read(target)
         assert not etl_structure.faults(after) - etl_structure.faults(before)
+        assert after.beside_header >= before.beside_header
         assert Counter(after.records[1:]) == Counter(before.records[1:])
 
 
@@ -82,12 +83,15 @@ def test_an_event_of_a_random_window_is_as_in_the_whole_trace(corpus, tmp_path, 
 @pytest.mark.parametrize("name", MERGED)
 def test_a_cut_has_the_structure_of_the_merged_trace(corpus, tmp_path, name):
     source, target = real_trace(corpus, name, tmp_path), tmp_path / "out.etl"
+    beside_header = 0
     if name in MERGED[:3]:  # Python is too slow for the others
-        found = etl_structure.faults(etl_structure.read(source))
+        whole = etl_structure.read(source)
+        found, beside_header = etl_structure.faults(whole), whole.beside_header
         assert found.keys() <= {"a record is from after the end"}  # merging adds some
     for window, choice in zip(random_windows(source, SEED), FILTERS[:2]):
         cut(target, source, *window, *choice)
         written = etl_structure.read(target)
+        assert written.beside_header >= beside_header
         found = etl_structure.faults(written)
         # The window can begin between an event and its stack.
         assert found.pop("a stack has no event", 0) <= written.processors and not found

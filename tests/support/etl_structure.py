@@ -54,6 +54,7 @@ class StoredTrace:
     start_time: int
     buffers_lost: int
     buffer_count: int
+    beside_header: int  # how many records share its buffer
     records: list[StoredRecord]  # in the file's order; the logfile header first
 
 
@@ -88,7 +89,7 @@ def read(path: Path) -> StoredTrace:
     (mhz,) = struct.unpack_from("<I", data, fields + 52)
     hz, start, clock, lost_buffers = struct.unpack_from("<qqII", data, fields + 240 + 2 * pointer)
     times = {SYSTEM_TIME: 10**7, CYCLES: mhz * 10**6}.get(clock, hz), start, lost_buffers
-    trace = StoredTrace(size, processors, end, written, pointer, lost, *times, 0, [])
+    trace = StoredTrace(size, processors, end, written, pointer, lost, *times, 0, 0, [])
     is_compressed = struct.unpack_from("<I", data, fields + 32)[0] & 0x04000000
     at = 0
     while at < len(data):
@@ -99,6 +100,7 @@ def read(path: Path) -> StoredTrace:
         assert filled <= min(trace.buffer_size, BUFFER_HEADER_SIZE + len(body))
         assert saved == filled or not at
         trace.records += _records(body[: filled - BUFFER_HEADER_SIZE], cpu)
+        trace.beside_header = trace.beside_header if at else len(trace.records) - 1
         trace.buffer_count += 1
         at += size
     return trace

@@ -182,7 +182,7 @@ bool cut_copy_source(struct cut_copy *copy, struct file_source *source, struct e
         .until_ticks = until_ticks,
         .keeps_compact_switches = !plan || plan->keeps_compact_switches,
         .is_in_rundown = plan && plan->from_ticks > source->first_ticks,
-        .clocks = {{INT64_MIN, copy->start_ticks}, {INT64_MIN, until_ticks}},
+        .clocks = {{source->first_ticks, copy->start_ticks}, {INT64_MIN, until_ticks}},
     };
     bool ok = copy_items(state, etl_source_reread(source), err);
     buffer_release(&state->early);

@@ -23,6 +23,10 @@ struct etl_writer {
     struct buffer_writer out;
     struct error failure;
     struct buffer scratch;
+    /* The records that share the logfile header's buffer, which waits for any other to come. */
+    struct buffer beside_header;
+    size_t header_room;
+    bool has_header;
     int64_t last_ticks;
     uint16_t last_cpu;
     struct open_buffer buffers[ETL_MAX_PROCESSORS];
@@ -46,6 +50,58 @@ static struct open_buffer *buffer_of(struct etl_writer *writer, uint16_t cpu)
     return writer->failure.status ? NULL : open;
 }
 
+static bool encode_header(struct etl_writer *writer, struct error *err)
+{
+    buffer_clear(&writer->scratch);
+    logfile_header_write(&writer->header, &writer->scratch);
+    return !writer->scratch.failed || fail_no_memory(err);
+}
+
+static void write_header_buffer(struct etl_writer *writer)
+{
+    const struct etl_header *header = &writer->header;
+    struct buffer bytes = {0};
+    writer->has_header = true;
+    if (!buffer_reserve(&bytes, header->buffer_size) || writer->beside_header.failed) {
+        fail_no_memory(&writer->failure);
+        buffer_release(&bytes);
+        return;
+    }
+    memset(bytes.data, 0, header->buffer_size);
+    bytes.size = BUFFER_HEADER_BYTES;
+    logfile_header_write(header, &bytes);
+    bytes.size = round_up(bytes.size, RECORD_ALIGNMENT);
+    buffer_append(&bytes, writer->beside_header.data, writer->beside_header.size);
+    const struct etl_buffer buffer = {
+        .size = header->is_compressed ? (uint32_t)round_up(bytes.size, SECTOR_BYTES)
+                                      : header->buffer_size,
+        .filled = (uint32_t)bytes.size,
+        .flags = BUFFER_FLUSHED,
+    };
+    if (bytes.failed)
+        fail_no_memory(&writer->failure);
+    else
+        buffer_writer_add(&writer->out, &buffer, (uint8_t *)bytes.data, &writer->failure);
+    buffer_release(&bytes);
+}
+
+/* As in Windows' files, the header's buffer has the records of its class that share its time. */
+static bool add_beside_header(struct etl_writer *writer, uint16_t cpu, const void *bytes,
+                              size_t size)
+{
+    struct outline outline;
+    struct record record;
+    size_t padded_size = round_up(size, RECORD_ALIGNMENT);
+    if (cpu || padded_size > writer->header_room || !record_outline(bytes, size, &outline) ||
+        outline.ticks != writer->header.timebase.ticks || !record_parse(bytes, &outline, &record) ||
+        record.kind != RECORD_KERNEL || record.group != CLASS_HEADER)
+        return false;
+    buffer_append(&writer->beside_header, bytes, size);
+    buffer_append_le(&writer->beside_header, 0, padded_size - size);
+    writer->header_room -= padded_size;
+    return true;
+}
+
 static void write_buffer(struct etl_writer *writer, struct open_buffer *open, uint16_t flags)
 {
     const struct etl_buffer buffer = {
@@ -56,39 +112,12 @@ static void write_buffer(struct etl_writer *writer, struct open_buffer *open, ui
         .flags = flags | (open->has_gap ? BUFFER_EVENTS_LOST : 0) |
                  (writer->header.is_compressed ? BUFFER_COMPRESSED : 0),
     };
+    if (!writer->has_header)
+        write_header_buffer(writer);
     if (!writer->failure.status)
         buffer_writer_add(&writer->out, &buffer, open->bytes, &writer->failure);
     open->filled = BUFFER_HEADER_BYTES;
     open->has_gap = false;
-}
-
-static bool encode_header(struct etl_writer *writer, struct error *err)
-{
-    buffer_clear(&writer->scratch);
-    logfile_header_write(&writer->header, &writer->scratch);
-    return !writer->scratch.failed || fail_no_memory(err);
-}
-
-static bool write_header_buffer(struct etl_writer *writer, struct error *err)
-{
-    struct etl_header *header = &writer->header;
-    if (!encode_header(writer, err))
-        return false;
-    size_t filled = BUFFER_HEADER_BYTES + round_up(writer->scratch.size, RECORD_ALIGNMENT);
-    header->buffer_size = (uint32_t)round_up(MAX(header->buffer_size, filled), KIB);
-    const struct etl_buffer buffer = {
-        .size =
-            header->is_compressed ? (uint32_t)round_up(filled, SECTOR_BYTES) : header->buffer_size,
-        .filled = (uint32_t)filled,
-        .flags = BUFFER_FLUSHED,
-    };
-    uint8_t *bytes = encode_header(writer, err) ? calloc(1, buffer.size) : NULL;
-    if (!bytes)
-        return fail_no_memory(err);
-    memcpy(bytes + BUFFER_HEADER_BYTES, writer->scratch.data, writer->scratch.size);
-    bool ok = buffer_writer_add(&writer->out, &buffer, bytes, err);
-    free(bytes);
-    return ok;
 }
 
 struct etl_writer *etl_writer_create(struct file *file, const struct etl_header *header,
@@ -104,10 +133,14 @@ struct etl_writer *etl_writer_create(struct file *file, const struct etl_header 
     writer->header.buffers_written = 1;
     writer->out.file = file;
     writer->last_ticks = header->timebase.ticks;
-    if (write_header_buffer(writer, err))
-        return writer;
-    etl_writer_destroy(writer);
-    return NULL;
+    if (!encode_header(writer, err)) {
+        etl_writer_destroy(writer);
+        return NULL;
+    }
+    size_t filled = BUFFER_HEADER_BYTES + round_up(writer->scratch.size, RECORD_ALIGNMENT);
+    writer->header.buffer_size = (uint32_t)round_up(MAX(header->buffer_size, filled), KIB);
+    writer->header_room = writer->header.buffer_size - filled;
+    return writer;
 }
 
 void etl_writer_destroy(struct etl_writer *writer)
@@ -118,6 +151,7 @@ void etl_writer_destroy(struct etl_writer *writer)
         free(writer->buffers[cpu].bytes);
     buffer_writer_release(&writer->out);
     buffer_release(&writer->scratch);
+    buffer_release(&writer->beside_header);
     free(writer);
 }
 
@@ -145,6 +179,11 @@ static void lose_record(struct etl_writer *writer, int64_t ticks)
 void etl_writer_add(struct etl_writer *writer, uint16_t cpu, int64_t ticks, const void *bytes,
                     size_t size)
 {
+    if (UNLIKELY(!writer->has_header)) {
+        if (add_beside_header(writer, cpu, bytes, size))
+            return;
+        write_header_buffer(writer);
+    }
     struct open_buffer *open = buffer_of(writer, cpu);
     size_t padded_size = round_up(size, RECORD_ALIGNMENT);
     if (UNLIKELY(!open))
@@ -207,6 +246,8 @@ void etl_writer_count_loss(struct etl_writer *writer, uint64_t events, uint64_t 
 /* In the order of their times, as the kernel would have. */
 void etl_writer_flush(struct etl_writer *writer)
 {
+    if (!writer->has_header)
+        write_header_buffer(writer);
     for (;;) {
         struct open_buffer *first = NULL;
         for (size_t cpu = 0; cpu < ETL_MAX_PROCESSORS; cpu++) {
