@@ -28,6 +28,8 @@ struct copy_state {
     bool keeps_compact_switches;
     bool is_in_rundown;
     struct edge_clock clocks[2]; /* by enum rundown_edge */
+    struct reader landmarks;     /* those after `landmark_number` */
+    uint64_t landmark_number;    /* where to try skipping next */
     struct buffer early;
     struct buffer scratch;
     bool has_last_switch[ETL_MAX_PROCESSORS];
@@ -140,6 +142,21 @@ static bool check(const struct copy_state *state, const struct etl_merge *merge,
                                                           : fail_no_memory(err);
 }
 
+/* Skips what is not kept, from one landmark to the next. Returns the next record's number. */
+static uint64_t skip_unmarked(struct copy_state *state, struct etl_merge *merge, uint64_t number)
+{
+    const struct cut_marks *marks = &state->copy->plan->marks;
+    for (struct cut_landmark next; state->landmarks.left;) {
+        memcpy(&next, read_bytes(&state->landmarks, sizeof next), sizeof next);
+        state->landmark_number = next.number;
+        if (number >= marks->end || !cut_marks_are_clear(marks, number, next.number))
+            return number;
+        number += etl_merge_skip(merge, next.ticks);
+    }
+    state->landmark_number = UINT64_MAX;
+    return number;
+}
+
 static bool copy_items(struct copy_state *state, struct etl_merge *merge, struct error *err)
 {
     const struct cut_marks *marks = state->copy->plan ? &state->copy->plan->marks : NULL;
@@ -148,6 +165,11 @@ static bool copy_items(struct copy_state *state, struct etl_merge *merge, struct
         if (marks && number >= marks->end && merge->entries[0].ticks >= state->until_ticks &&
             !state->keeps_compact_switches)
             break;
+        if (UNLIKELY(number >= state->landmark_number)) {
+            number = skip_unmarked(state, merge, number);
+            if (!etl_merge_has_item(merge))
+                break;
+        }
         struct etl *file = merge->entries[0].sequence;
         struct record record;
         const struct loss *loss;
@@ -184,6 +206,10 @@ bool cut_copy_source(struct cut_copy *copy, struct file_source *source, struct e
         .is_in_rundown = plan && plan->from_ticks > source->first_ticks,
         .clocks = {{source->first_ticks, copy->start_ticks}, {INT64_MIN, until_ticks}},
     };
+    if (state->keeps_compact_switches) /* their batches have no marks */
+        state->landmark_number = UINT64_MAX;
+    else
+        state->landmarks = reader_over(plan->marks.landmarks.data, plan->marks.landmarks.size);
     bool ok = copy_items(state, etl_source_reread(source), err);
     buffer_release(&state->early);
     buffer_release(&state->scratch);

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#define LANDMARK_SPACING 8192 /* records */
+
 bool cut_marks_init(struct cut_marks *marks)
 {
     marks->bits = calloc(marks->count / 4 + 1, 1);
@@ -12,7 +14,22 @@ void cut_marks_release(struct cut_marks *marks)
 {
     free(marks->bits);
     buffer_release(&marks->candidates);
+    buffer_release(&marks->landmarks);
     table_release(&marks->needs);
+}
+
+void cut_marks_add_landmark(struct cut_marks *marks, struct cut_landmark landmark)
+{
+    if (landmark.number / LANDMARK_SPACING > marks->landmarks.size / sizeof landmark)
+        buffer_append(&marks->landmarks, &landmark, sizeof landmark);
+}
+
+bool cut_marks_are_clear(const struct cut_marks *marks, uint64_t from, uint64_t until)
+{
+    uint8_t any = 0;
+    for (uint64_t at = from / 4, end = (MIN(until, marks->end) + 3) / 4; at < end; at++)
+        any |= marks->bits[at];
+    return !any;
 }
 
 /* False: it is not needed so far. */

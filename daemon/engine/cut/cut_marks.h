@@ -41,6 +41,13 @@ struct cut_candidate {
     bool has_ended; /* its object had, before the window */
 };
 
+/* The time of one record in many. A reader can skip from one to the next if none between is marked.
+ */
+struct cut_landmark {
+    uint64_t number;
+    int64_t ticks;
+};
+
 /* Set `count`, call cut_marks_init, and leave the rest zeroed. */
 struct cut_marks {
     uint64_t count;
@@ -48,6 +55,7 @@ struct cut_marks {
     uint64_t end;              /* no record from here on is marked */
     uint64_t kept[ROLE_COUNT]; /* the context that is marked */
     struct buffer candidates;  /* `failed` also stands for the table */
+    struct buffer landmarks;   /* in order; some are missing if memory ran out */
     struct table needs;
     uint64_t recent_needs[1 << RECENT_NEED_BITS];
 };
@@ -82,6 +90,11 @@ static inline void cut_marks_need(struct cut_marks *marks, uint64_t need)
     *recent = need;
     marks->candidates.failed |= !table_put(&marks->needs, need, marks);
 }
+
+/* Call it for records in order. It keeps few of them. */
+void cut_marks_add_landmark(struct cut_marks *marks, struct cut_landmark landmark);
+/* Whether no record from `from` to before `until` is marked. It may be false if one nearby is. */
+bool cut_marks_are_clear(const struct cut_marks *marks, uint64_t from, uint64_t until);
 
 void cut_marks_offer(struct cut_marks *marks, struct cut_candidate candidate);
 /* Keeps every candidate of the roles from `first` to `last`. */

@@ -321,6 +321,9 @@ static bool visit_batch(struct cut_planner *planner, const struct batch *batch, 
         context_table_note_gap(&planner->objects);
         store_clear(&planner->pending);
     }
+    if (batch->count)
+        cut_marks_add_landmark(planner->marks,
+                               (struct cut_landmark){planner->number, batch->events[0].ticks});
     for (uint32_t i = 0; i < batch->count; i++, planner->number++)
         if (!visit(planner, batch, i))
             return fail_no_memory(err);

@@ -140,6 +140,20 @@ void etl_rewind(struct etl *etl)
     etl->losses_reported = 0;
 }
 
+/* Call it when the cursor at the top of the heap has peeked. */
+PER_RECORD void sort_first_cursor(struct merge_heap *merge, bool has_record)
+{
+    struct buffer_cursor *run_cursor = merge->entries[0].sequence;
+    if (LIKELY(has_record)) {
+        run_cursor->is_started = true;
+        uint64_t place = run_cursor->cursor.buffer.offset + run_cursor->part_from;
+        merge_replace_first(merge, (struct merge_entry){run_cursor->ticks, place, run_cursor});
+    } else {
+        etl_window_release(&run_cursor->cursor.window);
+        merge_remove_first(merge);
+    }
+}
+
 /* Advances cursors until the one at the top of the heap has peeked its next record. */
 static void advance_cursors(struct etl *etl)
 {
@@ -148,14 +162,7 @@ static void advance_cursors(struct etl *etl)
         struct buffer_cursor *run_cursor = merge->entries[0].sequence;
         if (!must_move && LIKELY(run_cursor->is_started))
             break;
-        if (LIKELY(buffer_cursor_peek(run_cursor))) {
-            run_cursor->is_started = true;
-            uint64_t place = run_cursor->cursor.buffer.offset + run_cursor->part_from;
-            merge_replace_first(merge, (struct merge_entry){run_cursor->ticks, place, run_cursor});
-        } else {
-            etl_window_release(&run_cursor->cursor.window);
-            merge_remove_first(merge);
-        }
+        sort_first_cursor(merge, buffer_cursor_peek(run_cursor));
     }
     etl->is_first_taken = false;
 }
@@ -175,6 +182,30 @@ bool etl_peek(struct etl *etl, int64_t *ticks)
     return (has_record || etl->is_loss_next) && !etl_file_failed(&etl->file);
 }
 
+static inline bool is_at_switch_batch(const struct buffer_cursor *run_cursor)
+{
+    return UNLIKELY(run_cursor->cursor.outline.is_switch_batch) && !run_cursor->is_switches;
+}
+
+/* Each cursor goes all the way by itself, which leaves them where merging would have. */
+uint64_t etl_skip(struct etl *etl, int64_t until_ticks)
+{
+    struct merge_heap *merge = &etl->merge;
+    uint64_t count = 0;
+    for (advance_cursors(etl); merge->count && merge->entries[0].ticks < until_ticks;
+         advance_cursors(etl)) {
+        struct buffer_cursor *run_cursor = merge->entries[0].sequence;
+        bool has_record;
+        do {
+            struct record record;
+            count += buffer_cursor_take(run_cursor, &record) && !is_at_switch_batch(run_cursor);
+            has_record = buffer_cursor_peek(run_cursor);
+        } while (has_record && run_cursor->ticks < until_ticks);
+        sort_first_cursor(merge, has_record);
+    }
+    return count;
+}
+
 enum etl_item etl_take(struct etl *etl, struct record *record, const struct loss **loss)
 {
     if (UNLIKELY(etl->is_loss_next)) {
@@ -185,7 +216,5 @@ enum etl_item etl_take(struct etl *etl, struct record *record, const struct loss
     struct buffer_cursor *run_cursor = etl->merge.entries[0].sequence;
     if (UNLIKELY(!buffer_cursor_take(run_cursor, record)))
         return ETL_NOTHING;
-    return UNLIKELY(run_cursor->cursor.outline.is_switch_batch) && !run_cursor->is_switches
-               ? ETL_SWITCH_BATCH
-               : ETL_RECORD;
+    return is_at_switch_batch(run_cursor) ? ETL_SWITCH_BATCH : ETL_RECORD;
 }

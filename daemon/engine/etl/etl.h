@@ -40,3 +40,6 @@ enum etl_item {
 
 /* Takes the item of the last peek. */
 enum etl_item etl_take(struct etl *etl, struct record *record, const struct loss **loss);
+/* Passes over the records before that time, much faster than taking them, and returns how many
+ * were ETL_RECORD. Their losses are still given. Peek again after it. */
+uint64_t etl_skip(struct etl *etl, int64_t until_ticks);

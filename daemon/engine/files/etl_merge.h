@@ -53,3 +53,14 @@ static inline void etl_merge_advance(struct etl_merge *merge)
     else
         merge->entries[0].ticks = entry.ticks;
 }
+
+/* As etl_skip. No item may have been taken since the last advance. */
+static inline uint64_t etl_merge_skip(struct etl_merge *merge, int64_t until_ticks)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i < merge->file_count; i++)
+        count += etl_skip(merge->files[i], until_ticks);
+    merge->heap.count = 0;
+    etl_merge_start(merge);
+    return count;
+}
