@@ -63,7 +63,11 @@ static int open_stream(nng_socket *socket, uint32_t window)
 static int prepare(struct channel *channel, nng_dialer *dialer)
 {
     uint32_t window = channel->address.window;
+    /* nng starts with its first socket, and checks whether it has without taking a lock. */
+    static struct mutex opening;
+    mutex_lock(&opening);
     int code = window ? open_stream(&channel->socket, window) : open_requests(&channel->socket);
+    mutex_unlock(&opening);
     if (!code)
         code = nng_aio_alloc(&channel->aio, NULL, NULL);
     if (!code)
