@@ -89,13 +89,18 @@ static bool keep(struct missing *missing, enum missing_kind kind, uint64_t hash,
 
 /* ---- What is known at the start ---- */
 
-static bool add_omission(struct missing *missing, const char *file, const struct omission *omission)
+static bool add_omission(struct missing *missing, const char *file, bool is_recording,
+                         const struct omission *omission)
 {
     enum missing_kind kind = omission->kind == OMISSION_VIEW      ? MISSING_HIDDEN
                              : omission->kind == OMISSION_UNKNOWN ? MISSING_UNKNOWN
                                                                   : MISSING_FILTERED;
     struct buffer text = {0};
     omission_describe(&text, omission);
+    if (omission->kind == OMISSION_WINDOW &&
+        is_recording) /* an .etl has the switches at its edges */
+        buffer_append_text(&text,
+                           ", so a thread that was running at an edge may lack some CPU time");
     const char *predicate = buffer_text(&text);
     bool ok =
         !text.failed && keep(missing, kind, hash_bytes(predicate, text.size, 0), file, predicate);
@@ -115,7 +120,7 @@ bool missing_add_file(struct missing *missing, const struct trace_facts *facts)
         return false;
     *(facts->is_recording ? &missing->has_recordings : &missing->has_etls) = true;
     for (size_t i = 0; i < facts->omissions.count; i++)
-        if (!add_omission(missing, name, &facts->omissions.items[i]))
+        if (!add_omission(missing, name, facts->is_recording, &facts->omissions.items[i]))
             return false;
     return true;
 }

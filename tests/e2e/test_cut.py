@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 from support import clr_events, etl, etl_structure
 from support import etl_events as events
-from support.cuts import assert_same_events, cut, event_lines, info, missing_kinds
+from support.cuts import assert_same_events, cpu_ms, cut, event_lines, info, missing_kinds
 from support.etl import Trace, utf16
 from support.harness import dump, etwctl
 from support.sample_trace import sample_trace, write_large, write_sample
@@ -94,7 +94,7 @@ def test_what_existed_becomes_a_rundown_and_what_had_ended_is_left_out(tmp_path,
     ]
     assert dump(out)[1]["fields"]["CommandLine"] == "game.exe --key=100"
     assert "has 1 event, and 3 more to make it readable" in said
-    assert "1  of processes, with their command lines" in said
+    assert "1  for processes, with their command lines" in said
     etl_structure.check(out)
     facts = info(out)["files"][0]
     assert "2026-03-01T09:30:00.0999" <= facts["start"] <= "2026-03-01T09:30:00.1"
@@ -151,12 +151,55 @@ def test_compact_switches_are_cut_to_the_window(tmp_path, out):
     expected = event_lines(source, *WINDOW)
     assert len(expected) == 10
     assert_same_events(event_lines(out, *WINDOW), expected)
-    assert names(out).count("Thread/CSwitch") == 11  # the next one says which thread came in
-    assert "5  context switches, which were logged in batches" in cut(
+    ticks = [e["ticks"] for e in dump(out, "--event", "Thread/CSwitch")]
+    assert (len(ticks), ticks[0], ticks[-1]) == (12, 100 * MS - 1, 200 * MS)  # and one at each edge
+    assert "5  for other context switches, which were logged in batches" in cut(
         out, source, *WINDOW, "--event", "Thread/CSwitch", "--where", "pid == 100"
     )
     cut(out, source, "--event", "Process/*")
     assert "Thread/CSwitch" not in names(out)
+
+
+@pytest.mark.parametrize("compact", [False, True])
+def test_a_thread_that_runs_across_the_windows_edges_has_its_time(tmp_path, out, compact):
+    trace = two_programs()
+    # game.exe runs right through the window. secret.exe runs for its first 30 ms and its last 10.
+    for cpu, tid, times in [(0, 104, [10, 900]), (1, 204, [20, 130, 190, 800])]:
+        for number, (last, ms) in enumerate(zip([5, *times], times)):
+            old, new = (tid, 0) if number % 2 else (0, tid)
+            packet = events.full_packet((ms - last) * MS, 0, 6, 8, 0)
+            packet = packet if old else events.idle_packet((ms - last) * MS)
+            batch = events.switch_batch(last * MS, [(tid, 8)], [packet])
+            trace.add(ms * MS, batch if compact else events.cswitch(old, new), cpu=cpu)
+    cut(out, trace.write(tmp_path / "t.etl"), *WINDOW)
+    assert cpu_ms(out) == {"game.exe": 100, "secret.exe": 40}
+    etl_structure.check(out)
+
+
+def test_an_earlier_process_with_the_same_pid_is_left_out(tmp_path, out):
+    trace = two_programs().add(
+        5, events.thread_end(200, 204), events.process_end(200, "secret.exe")
+    )
+    trace.add(
+        150 * MS, events.process_start(200, "tool.exe"), events.thread_start(200, 204), mark(200)
+    )
+    source = trace.add(160 * MS, events.cswitch(104, 204)).write(tmp_path / "t.etl")
+    for window in ([], WINDOW[:2]):
+        said = cut(out, source, "--where", 'process == "tool.exe"', *window)
+        assert b"secret" not in out.read_bytes() and utf16("secret")[:-2] not in out.read_bytes()
+        assert "with their command lines and users: game.exe\n" in said
+
+
+def test_the_time_between_joined_files_is_a_gap(tmp_path, out):
+    source = write_sample(tmp_path / "t.etl", 0.5)
+    cut(first := tmp_path / "1.etl", source, *WINDOW)
+    cut(second := tmp_path / "2.etl", source, "--from", "2026-03-01T09:30:00.400Z")
+    cut(out, first, second)
+    (gap,) = info(out)["missing"]["gaps"]["rows"]
+    assert (gap["from"][17:22], round(float(gap["until"][17:-1]), 2)) in [
+        ("00.19", 0.4),
+        ("00.20", 0.4),
+    ]
 
 
 def lossy_trace(path):
@@ -183,9 +226,11 @@ def test_a_damaged_or_unfinished_trace_stays_marked(tmp_path, out):
     assert_same_events(event_lines(out), event_lines(source))
     assert info(out)["gaps"]
     source = Trace(finished=False).add(5, mark()).write(tmp_path / "open.etl")
-    for options, kind in [([], "cut"), (["--event", "Mark"], "gaps")]:
-        cut(out, source, *options)
-        assert kind in missing_kinds(out) and names(out)[-1] == "Mark"
+    cut(out, source)
+    assert "gaps" in missing_kinds(out) and names(out)[-1] == "Mark"
+    source.write_bytes(b"".join(sample_trace(0.5).buffers()[:3]))
+    cut(out, source)
+    assert "gaps" in missing_kinds(out) and etl_structure.check(out)
 
 
 def test_files_of_one_boot_become_one(tmp_path, out):
@@ -235,13 +280,14 @@ def test_what_cannot_become_an_etl_is_refused_and_nothing_is_lost(tmp_path, out)
         ([source, "-o", source], "would overwrite the input"),
         ([source, "-o", precious], "would overwrite an existing .etl"),
         ([source, "-o", out, "--from", "1h"], "window"),
+        ([source, "-o", out, "--state"], "does not go with an .etl"),
         ([source, "-o", out, "--where", "fields.Nonsense > 1"], "Nonsense"),
         ([source, "-o", out, "--start", "A", "--stop", "B"], "does not go with an .etl"),
     ]:
         assert cause in etwctl("dump", *arguments, status=1).stderr
     assert not out.exists() and precious.read_bytes() == before
-    for _ in range(2):  # its own file it replaces
-        etwctl("dump", source, "--from", "10ms", "-o", tmp_path / "z.etl")
+    for _ in range(2):  # a cut is replaced
+        etwctl("dump", source, "--from", "10ms", "-o", out)
 
 
 def test_a_full_disk_leaves_a_file_that_opens(small_disk, folder):

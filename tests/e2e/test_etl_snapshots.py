@@ -5,7 +5,7 @@ import json
 import pytest
 from support import etl_events as events
 from support import etl_structure
-from support.cuts import assert_same_events, event_lines, info, missing_kinds
+from support.cuts import assert_same_events, cpu_ms, event_lines, info, missing_kinds
 from support.etl import Trace
 from support.flight import SECOND, SLOW, frame, game, play, session, whole_snapshots
 from support.harness import Daemon, dump, etwctl, run, wait_for
@@ -49,6 +49,36 @@ def test_a_trigger_saves_before_and_after_in_full(serve, folder, repeat):
     assert len(list((folder / "shots").iterdir())) == repeat
     daemon.ctl("snapshot", "s", "--saved", shot["id"], "-o", folder / "copy.etl")
     assert (folder / "copy.etl").read_bytes() == path.read_bytes()
+
+
+def test_a_snapshot_has_the_time_and_the_requests_that_began_before_it(serve, folder):
+    trace = Trace().add(1, events.process_start(100, "game.exe"), events.thread_start(100, 104))
+    trace.add(10, events.cswitch(0, 104)).add(3 * SECOND, events.cswitch(104, 0))
+    trace.add(20, events.file_read(1, 0x60, 1))
+    trace.add(2 * SECOND, events.operation_end(1), frame(250))
+    daemon = serve(recorder(trace.write(folder / "t.etl"), triggers=SLOW_FRAME))
+    play(daemon)
+    path = folder / "shots" / whole_snapshots(daemon, 1)[0]["file"]
+    assert cpu_ms(path) == {"game.exe": 1500}
+    assert dump(path, "--event", "FileIo/OperationEnd")[0]["duration_ns"] == 2 * 10**9 - 2000
+    assert "would overwrite" in etwctl("dump", folder / "t.etl", "-o", path, status=1).stderr
+
+
+@pytest.mark.parametrize("format", ["etl", "etwd"])
+def test_a_reload_lets_the_old_session_finish_its_snapshot(serve, folder, format):
+    keys = {"start": "always", "speed": 1, "triggers": {"t": {"before": "1s", "after": "30m"}}}
+    config = recorder(game(folder / "t.etl", 60), snapshots={**AS_ETL, "format": format}, **keys)
+    daemon = serve(config)
+    for count in range(1, 6):
+        wait_for(lambda: daemon.session("s")["history"]["span_ms"], "a history")
+        daemon.ctl("trigger", "s", "t")
+        wait_for(lambda: list((folder / "shots").glob("*.part")), "a snapshot")
+        config["sessions"]["s"]["history"] = f"{count}MiB"
+        daemon.config.write_text(json.dumps(config))
+        daemon.ctl("reload")
+        shots = whole_snapshots(daemon, count)
+    assert all("Cause" in etwctl("info", folder / "shots" / s["file"]).stdout for s in shots)
+    assert "rename" not in daemon.log() and "warning" not in daemon.log()
 
 
 def test_a_snapshot_on_request_has_the_events_of_the_history(serve, folder):

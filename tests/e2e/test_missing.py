@@ -55,7 +55,8 @@ def test_a_whole_recording_lacks_nothing(trace, folder):
         (
             ["--from", "0.1s", "--until", "0.2s"],
             "was cut to a window, and has only the events from 2026-03-01 09:30:00.100Z until "
-            "2026-03-01 09:30:00.200Z",
+            "2026-03-01 09:30:00.200Z, so a thread that was running at an edge may lack some "
+            "CPU time",
         ),
         (["--count", "50"], "has only the events up to a --count of 50"),
     ],
@@ -103,7 +104,7 @@ def test_the_marks_of_a_stored_file_stay_readable():
     got = missing(path)
     kinds = ["gaps", "filtered", "filtered", "switches"]
     assert [item["kind"] for item in got["items"]] == kinds
-    assert got["items"][1]["text"].endswith("only the events until 2026-03-01 09:30:00.015Z")
+    assert "only the events until 2026-03-01 09:30:00.015Z" in got["items"][1]["text"]
     assert got["items"][2]["text"].endswith(
         "from part.etwd, which was filtered, and has only the events that match Thread/* "
         "where pid == 100"

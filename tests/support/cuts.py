@@ -45,3 +45,8 @@ def info(path: Path) -> Any:
 
 def missing_kinds(path: Path) -> list[str]:
     return [item["kind"] for item in info(path)["missing"]["items"]]
+
+
+def cpu_ms(path: Path) -> dict[str, int]:
+    rows = json.loads(etwctl("report", "--format", "json", path).stdout)["cpu"]["rows"]
+    return {row["process"]: round(row["cpu_ns"] / 1e6) for row in rows if row.get("cpu_ns")}

@@ -53,6 +53,23 @@ static void user_half_serves_the_waiting(void)
     script_destroy(s);
 }
 
+static void an_interrupt_may_come_between_an_event_and_its_stack(void)
+{
+    struct script *s = start_game();
+    size_t first = script_sample(s, 12);
+    walk(s, 32, first, 12, KERNEL);
+    size_t interrupted = script_sample(s, 12);
+    size_t nested = script_sample(s, 12);
+    walk(s, 32, nested, 12, KERNEL + 2);
+    walk(s, 32, interrupted, 12, KERNEL + 1);
+    walk(s, 32, first, 12, GAME + 7);
+    script_play(s);
+    check_stack("first", s->events[first], "nt+0 game+7 ");
+    check_stack("interrupted", s->events[interrupted], "nt+1 game+7 ");
+    check_stack("nested", s->events[nested], "nt+2 game+7 ");
+    script_destroy(s);
+}
+
 static void idle_threads_differ_by_processor(void)
 {
     struct script *s = start_game();
@@ -104,6 +121,7 @@ static void late_stack_keeps_one_pointer_a_module(void)
 int main(void)
 {
     RUN(user_half_serves_the_waiting);
+    RUN(an_interrupt_may_come_between_an_event_and_its_stack);
     RUN(idle_threads_differ_by_processor);
     RUN(cached_keys_are_reused);
     RUN(late_stack_keeps_one_pointer_a_module);

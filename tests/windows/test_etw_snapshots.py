@@ -70,9 +70,9 @@ def test_a_trigger_saves_before_and_after_in_full_and_merged(wine, etw, folder, 
 def test_a_snapshot_has_the_context_that_the_history_has_evicted(wine, etw, folder, library):
     etw.install(shop())
     keys = {**PROFILE, "providers": [*GAME_SESSION["providers"], {"guid": SHOP}], "history": "1MiB"}
-    daemon = wine.serve(recorder(folder, **keys))
+    daemon = wine.serve(recorder(folder, **{**keys, "kernel": [*PROFILE["kernel"], "cswitch"]}))
     tail = Tail(daemon, "s", "--event", "Sold")
-    etw.play(program(library))
+    etw.play(program(library).add(2, events.cswitch(0, 104)))
     etw.play(frames(*range(20_000)), patient=True)
     trace = Trace().add(2 * MS, sale("atlas"))
     add_sample(trace, 1)
@@ -89,6 +89,7 @@ def test_a_snapshot_has_the_context_that_the_history_has_evicted(wine, etw, fold
     (sample,) = dump(path, "--event", "*Sample*")
     assert (sample["process"], sample["stack"][0]) == ("a.exe", f"{library[0].name}+0x1")
     assert_merged(path, library)
+    assert [e["process"] for e in dump(path, "--event", "Thread/CSwitch")] == ["a.exe"]
     assert daemon.session("s")["history"]["bytes"] <= 1 << 20
 
 

@@ -15,7 +15,8 @@
 
 bool etl_output_check(const struct arguments *arguments, struct error *err)
 {
-    static const struct option *const refused[] = {SPAN_OPTIONS, &symbols_option, NULL};
+    static const struct option *const refused[] = {SPAN_OPTIONS, &symbols_option,
+                                                   &recorded_state_option, NULL};
     const char *path = output_path(arguments);
     if (!path || path_kind(path) == PATH_OTHER)
         return fail(err, STATUS_INVALID_ARGUMENT,
@@ -85,27 +86,28 @@ static void warn_of_damage(struct source *const *sources, size_t count)
 static void add_row(struct buffer *text, uint64_t count, const char *what)
 {
     if (count)
-        buffer_printf(text, "\n%10s  %s", count_format(count).text, what);
+        buffer_printf(text, "\n%10s  for %s", count_format(count).text, what);
 }
 
 /* People cut traces in order to share less, so each row says what it gives away. */
 static void describe_context(struct buffer *text, const struct cut_summary *summary)
 {
     static const char *const kinds[ROLE_COUNT] = {
-        [ROLE_PROCESS] = "of processes, with their command lines and users",
-        [ROLE_THREAD] = "of threads, with their names",
-        [ROLE_IMAGE] = "of images, with their paths",
-        [ROLE_METHOD] = "of .NET's methods and modules, with their names",
-        [ROLE_FILE_NAME] = "file names",
-        [ROLE_OPEN_FILE] = "openings of files, with their paths",
-        [ROLE_KEY_NAME] = "names of registry keys",
+        [ROLE_PROCESS] = "processes, with their command lines and users",
+        [ROLE_THREAD] = "threads, with their names",
+        [ROLE_IMAGE] = "images, with their paths",
+        [ROLE_METHOD] = ".NET's methods and modules, with their names",
+        [ROLE_FILE_NAME] = "the names of files",
+        [ROLE_OPEN_FILE] = "files that were opened, with their paths",
+        [ROLE_KEY_NAME] = "the names of registry keys",
         [ROLE_SCHEMA] = "schemas",
-        [ROLE_MACHINE] =
-            "about the machine, which may have its name, addresses, devices and services",
-        [ROLE_IMAGE_ID] = "image identities, with their versions and the paths of their PDBs",
+        [ROLE_MACHINE] = "the machine, which may include its name, addresses, devices and services",
+        [ROLE_IMAGE_ID] =
+            "the identities of images, with their versions and the paths of their PDBs",
         [ROLE_CACHED_STACK] = "cached stacks",
         [ROLE_STACK] = "stacks",
-        [ROLE_REQUEST] = "starts and ends of I/O requests and activities",
+        [ROLE_REQUEST] = "the starts and ends of I/O requests and activities",
+        [ROLE_SWITCH] = "the threads that were running when the window began and ended",
     };
     uint64_t total = summary->extra_switches;
     for (size_t role = 0; role < ROLE_COUNT; role++)
@@ -113,10 +115,13 @@ static void describe_context(struct buffer *text, const struct cut_summary *summ
     if (total)
         buffer_printf(text, ", and %s more to make %s readable:", count_format(total).text,
                       summary->selected == 1 ? "it" : "them");
-    for (size_t role = 0; role < ROLE_COUNT; role++)
+    for (size_t role = 0; role < ROLE_COUNT; role++) {
         add_row(text, summary->context[role], kinds[role]);
+        if (role == ROLE_PROCESS && *summary->process_names)
+            buffer_printf(text, ": %s", summary->process_names);
+    }
     add_row(text, summary->extra_switches,
-            "context switches, which were logged in batches and cannot be kept singly");
+            "other context switches, which were logged in batches and cannot be kept singly");
     if (summary->lead_ns)
         buffer_printf(
             text, "\nIt starts %s before the window, when an I/O request began that ends in it.",

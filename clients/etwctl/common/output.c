@@ -52,18 +52,23 @@ static bool looks_like_a_glob(const char *path, const char *extension, const str
     return true;
 }
 
-static bool replaces_own_etl(const struct arguments *arguments, const char *path)
+/* Whether the file is a part that etwctl has taken of some trace, and so can be made again. What a
+ * trigger has saved cannot. */
+static bool is_replaceable_etl(const struct arguments *arguments, const char *path)
 {
     struct etl *etl = output_is_etl(arguments) ? etl_open(path, &(struct error){0}) : NULL;
-    bool is_own = etl && etl_get_file(etl)->header.provenance.is_by_etwd;
+    const struct etl_file *file = etl ? etl_get_file(etl) : NULL;
+    const char *coverage = file ? file->header.provenance.coverage : "";
+    bool is_replaceable = *coverage ? !strstr(coverage, COVERAGE_CAUSE)
+                                    : file && file->omission_count && file->header.end_utc_ns;
     etl_close(etl);
-    return is_own && !looks_like_a_glob(path, ETL_EXTENSION, &arguments->operands);
+    return is_replaceable;
 }
 
 bool output_check_path(const struct arguments *arguments, struct error *err)
 {
     /* After the shell expands `-o *.etl`, the first trace is the output and is not among the
-     * inputs, so files with these extensions are not overwritten, unless etwd wrote them. */
+     * inputs, so files with these extensions are not overwritten. */
     static const char *const input_paths[] = {".etl", ".zip", ".diagsession",
                                               ".man", ".tmf", ".pdb"};
     const char *path = output_path(arguments);
@@ -83,10 +88,11 @@ bool output_check_path(const struct arguments *arguments, struct error *err)
                             "-o %s would overwrite the input %s; choose another name", path,
                             inputs[kind].items[i]);
     for (size_t i = 0; i < COUNT(input_paths); i++)
-        if (path_has_extension(path, input_paths[i]) && !replaces_own_etl(arguments, path))
+        if (path_has_extension(path, input_paths[i]) && !is_replaceable_etl(arguments, path))
             return fail(err, STATUS_INVALID_ARGUMENT,
-                        "-o %s would overwrite an existing %s file; choose another name", path,
-                        input_paths[i]);
+                        "-o %s would overwrite an existing %s file; choose another name, or remove "
+                        "it first",
+                        path, input_paths[i]);
     if (path_has_extension(path, RECORDING_EXTENSION) &&
         looks_like_a_glob(path, RECORDING_EXTENSION, &arguments->operands))
         return fail(err, STATUS_INVALID_ARGUMENT,

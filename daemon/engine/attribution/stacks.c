@@ -10,6 +10,7 @@
 
 /* How many events before its own record a CLR stack's event may be. */
 #define CLR_STACK_MAX_DISTANCE 2048
+#define NESTED_EVENTS_MAX 16               /* of one thread, between an event and its stack */
 #define METHOD_KEY_BIT (UINT64_C(1) << 63) /* tells a method's key from an image's */
 
 static const struct store_limits split_limits = {"split_stacks", 8192, MIB};
@@ -260,14 +261,30 @@ static struct target find_target(const struct stacks *stacks, const struct stack
     return if_fit(best, best_fit);
 }
 
-static void await_user_half(uint64_t *last_waiting, struct target target)
+/* Puts the event in its place in its thread's list. It is the newest, unless an interrupt logged
+ * another event and its stack between this event and its own. */
+static void await_user_half(const struct stacks *stacks, uint64_t *last_waiting,
+                            struct target target)
 {
     uint64_t place = place_of(target.held, target.index);
-    if (place <= *last_waiting)
+    uint64_t earlier = *last_waiting, later = 0;
+    struct stack_mark *later_mark = NULL;
+    for (size_t steps = 0; UNLIKELY(earlier > place); steps++) {
+        struct target next = target_at(stacks, earlier);
+        if (!next.held || steps == NESTED_EVENTS_MAX)
+            return;
+        later = earlier;
+        later_mark = &next.held->marks[next.index];
+        earlier = later_mark->previous ? later - later_mark->previous : 0;
+    }
+    if (earlier == place)
         return;
-    uint64_t distance = place - *last_waiting;
+    uint64_t distance = place - earlier;
     target.held->marks[target.index].previous = distance <= UINT32_MAX ? (uint32_t)distance : 0;
-    *last_waiting = place;
+    if (later_mark)
+        later_mark->previous = (uint32_t)(later - place);
+    else
+        *last_waiting = place;
 }
 
 /* The kernel walks the user stack once, when the thread returns to user mode, and stamps it with
@@ -358,7 +375,7 @@ const struct list *stacks_join(struct stacks *stacks, const struct stack_walk *w
         complete_waiting(stacks, thread, walk);
         thread->last_waiting = 0;
     } else if (target.held) {
-        await_user_half(&thread->last_waiting, target);
+        await_user_half(stacks, &thread->last_waiting, target);
     }
     return recent->frames;
 }
@@ -370,7 +387,7 @@ static void await_match(struct stacks *stacks, uint32_t tid, uint64_t match_id)
         return;
     struct target target = {stacks->window->open, stacks->window->open->batch->count};
     target.held->match_ids[target.index] = match_id;
-    await_user_half(&thread->last_waiting, target);
+    await_user_half(stacks, &thread->last_waiting, target);
 }
 
 /* The waiting event of the same thread before `target`, if that is still held. */

@@ -22,6 +22,8 @@ enum context_role {
     ROLE_CACHED_STACK,
     ROLE_STACK,
     ROLE_REQUEST, /* the start or the end of a request */
+    ROLE_SWITCH,  /* a processor's last before a window, or first after it. No schema has this role
+                   */
     ROLE_COUNT,
 };
 

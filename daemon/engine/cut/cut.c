@@ -18,6 +18,7 @@ struct cut {
     struct time_window window;
     bool keeps_everything;
     size_t count;
+    struct process_names process_names;
     struct cut_part parts[]; /* in time order; the window touches each, or else there is one */
 };
 
@@ -122,6 +123,8 @@ void cut_destroy(struct cut *cut)
 {
     for (size_t i = 0; cut && i < cut->count; i++)
         cut_marks_release(&cut->parts[i].plan.marks);
+    if (cut)
+        process_names_release(&cut->process_names);
     free(cut);
 }
 
@@ -194,7 +197,7 @@ static bool write_parts(struct cut *cut, struct etl_writer *writer, struct cut_s
 {
     struct etl_header *header = &summary->header;
     struct cut_copy copy = {cut->request, NULL, writer, header->timebase.ticks,
-                            .last_switch_ticks = INT64_MIN};
+                            &cut->process_names};
     for (const struct cut_part *part = cut->parts; part < cut->parts + cut->count; part++) {
         if (part > cut->parts) /* nothing was traced between them */
             etl_writer_add_gap(writer, part->source->first_ticks);
@@ -211,9 +214,8 @@ static bool write_parts(struct cut *cut, struct etl_writer *writer, struct cut_s
     summary->extra_switches = copy.extra_switches;
     summary->lead_ns =
         ticks_to_ns(ticks_between(plan->first_ticks, plan->from_ticks), header->timebase.frequency);
-    if (copy.last_switch_ticks != INT64_MIN)
-        header->end_utc_ns =
-            MAX(header->end_utc_ns, timebase_utc_ns(&header->timebase, copy.last_switch_ticks));
+    summary->context[ROLE_SWITCH] += copy.edge_switches;
+    process_names_format(&cut->process_names, summary->process_names);
     return etl_writer_finish(writer, header->end_utc_ns, err);
 }
 

@@ -7,8 +7,8 @@
  *     cut_write(cut, file, &summary, err);
  *     cut_destroy(cut); */
 #pragma once
-#include "daemon/engine/cut/context.h"
 #include "daemon/engine/cut/cut_request.h"
+#include "daemon/engine/cut/process_names.h"
 
 struct cut_summary {
     uint64_t bytes; /* of the buffers that were written whole, also after a failure */
@@ -17,6 +17,7 @@ struct cut_summary {
     uint64_t extra_switches; /* compact ones, which cannot be kept singly */
     int64_t lead_ns;         /* how long before the window the earliest kept request began */
     bool has_overflowed;     /* some context was forgotten for lack of room */
+    char process_names[PROCESS_NAMES_BYTES]; /* of the context, if there is a selection */
     struct etl_header header;
 };
 

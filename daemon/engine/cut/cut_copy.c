@@ -1,5 +1,6 @@
 #include "daemon/engine/cut/cut_copy.h"
 
+#include "daemon/engine/cut/last_switches.h"
 #include "daemon/engine/cut/rundown_record.h"
 #include "daemon/engine/etl/record_writer.h"
 #include "daemon/engine/etl/switches.h"
@@ -8,6 +9,8 @@
 #include <stdlib.h>
 
 #define RECORDS_PER_CHECK 4096
+#define SHORTEST_HOLE_NS                                                                           \
+    (10 * NS_PER_MS) /* between files; less is how long ETW takes to change files */
 
 /* Gives new times to the records that move to one edge of the window. They keep their order, and
  * those that shared a time still do, since that is how an image finds its identity. */
@@ -26,12 +29,16 @@ struct copy_state {
     struct etl_writer *writer;
     int64_t from_ticks, until_ticks;
     bool keeps_compact_switches;
+    bool has_batches; /* of those, some have been written */
     bool is_in_rundown;
     struct edge_clock clocks[2]; /* by enum rundown_edge */
     struct reader landmarks;     /* those after `landmark_number` */
     uint64_t landmark_number;    /* where to try skipping next */
     struct buffer early;
     struct buffer scratch;
+    struct gap hole; /* the next time that none of the files covers */
+    struct file_source *source;
+    struct last_switches switches, batches; /* those before the window: ordinary, and compact */
     bool has_last_switch[ETL_MAX_PROCESSORS];
 };
 
@@ -44,6 +51,7 @@ static void end_rundown(struct copy_state *state)
         etl_writer_add(state->writer, early.cpu, early.ticks, read_bytes(&in, early.size),
                        early.size);
     }
+    last_switches_write_all(&state->switches, ticks_add(state->from_ticks, -1), state->writer);
 }
 
 static inline void write_in_place(struct copy_state *state, uint16_t cpu, int64_t ticks,
@@ -74,6 +82,52 @@ static void write_at_edge(struct copy_state *state, const struct record *record)
         etl_writer_add(state->writer, record->cpu, clock->ticks, bytes->data, bytes->size);
 }
 
+/* `cpu` is negative if the gap is not of one processor. */
+static void copy_gap(struct copy_state *state, const struct gap *gap, int cpu)
+{
+    if (gap->until_ticks < state->from_ticks)
+        last_switches_release(&state->batches);
+    if (gap->until_ticks < state->from_ticks || gap->from_ticks >= state->until_ticks)
+        return;
+    if (state->is_in_rundown && gap->from_ticks >= state->from_ticks)
+        end_rundown(state);
+    int64_t until_ticks = MIN(gap->until_ticks, state->until_ticks);
+    /* A lost buffer breaks the chain of its own processor's compact switches. */
+    if (cpu >= 0 && state->has_batches)
+        etl_writer_add_gap_on(state->writer, (uint16_t)cpu, until_ticks);
+    else
+        etl_writer_add_gap(state->writer, until_ticks);
+}
+
+/* The first time after `ticks` that lies between the source's files; or one that never comes. */
+static struct gap find_hole(struct file_source *source, int64_t ticks)
+{
+    const struct etl_merge *files = etl_source_files(source);
+    int64_t shortest_ticks = ns_to_ticks(SHORTEST_HOLE_NS, source->timebase.frequency);
+    for (int64_t covered_ticks = ticks;;) {
+        struct gap hole = {GAP_SOURCE, COUNT_UNKNOWN, 0, covered_ticks, INT64_MAX};
+        for (size_t i = 0; i < files->file_count; i++) {
+            const struct etl_header *header = &etl_get_file(files->files[i])->header;
+            int64_t end_ticks = MAX(etl_get_prescan(files->files[i])->last_ticks,
+                                    timebase_ticks_at(&header->timebase, header->end_utc_ns));
+            if (header->timebase.ticks <= ticks_add(hole.from_ticks, shortest_ticks))
+                covered_ticks = MAX(covered_ticks, end_ticks);
+            else
+                hole.until_ticks = MIN(hole.until_ticks, header->timebase.ticks);
+        }
+        if (covered_ticks == hole.from_ticks)
+            return hole;
+    }
+}
+
+static void copy_holes(struct copy_state *state, int64_t ticks)
+{
+    for (struct gap *hole = &state->hole;
+         ticks >= hole->until_ticks && hole->until_ticks != INT64_MAX;
+         *hole = find_hole(state->source, hole->until_ticks))
+        copy_gap(state, hole, -1);
+}
+
 static inline void copy_record(struct copy_state *state, const struct record *record,
                                enum cut_mark mark)
 {
@@ -83,51 +137,68 @@ static inline void copy_record(struct copy_state *state, const struct record *re
         copy->extra_switches += !mark && is_in_window && state->keeps_compact_switches;
         return;
     }
+    if (UNLIKELY(record->ticks >= state->hole.until_ticks))
+        copy_holes(state, record->ticks);
     if (!mark || UNLIKELY(record_is_logfile_header(record)))
         return;
     if (UNLIKELY(state->is_in_rundown) && record->ticks >= state->from_ticks)
         end_rundown(state);
     if (UNLIKELY(copy->request->supplement))
         copy->request->supplement->add_before(copy->request->supplement, record, state->writer);
-    if (mark == MARK_CONTEXT && !is_in_window)
+    if (UNLIKELY(mark == MARK_CONTEXT) && copy->request->selection)
+        process_names_add(copy->process_names, record);
+    if (mark == MARK_CONTEXT && state->is_in_rundown && record_is_switch(record))
+        last_switches_put(&state->switches, record->cpu, record->ticks, record_stored_bytes(record),
+                          record->stored_size);
+    else if (mark == MARK_CONTEXT && !is_in_window)
         write_at_edge(state, record);
     else
         write_in_place(state, record->cpu, record->ticks, record_stored_bytes(record),
                        record->stored_size);
 }
 
+/* Leaves that part of the batch in `scratch`. False: it has none. */
+static bool cut_batch(struct copy_state *state, const struct record *batch, enum switch_part part)
+{
+    state->scratch.size = 0;
+    return switch_batch_cut(batch, state->from_ticks, state->until_ticks, part, &state->scratch) &&
+           !state->scratch.failed;
+}
+
 static void copy_switches(struct copy_state *state, const struct record *batch)
 {
-    struct switch_cut cut = {state->from_ticks, state->until_ticks};
-    struct buffer *bytes = &state->scratch;
-    bytes->size = 0;
-    if (!state->keeps_compact_switches || state->has_last_switch[batch->cpu] ||
-        !switch_batch_cut(batch, &cut, bytes) || bytes->failed)
+    if (!state->keeps_compact_switches || state->has_last_switch[batch->cpu])
         return;
-    state->has_last_switch[batch->cpu] = cut.last_ticks >= state->until_ticks;
-    state->copy->last_switch_ticks = MAX(state->copy->last_switch_ticks, cut.last_ticks);
+    struct buffer *bytes = &state->scratch;
+    struct last_switches *before = &state->batches;
+    if (cut_batch(state, batch, SWITCHES_BEFORE))
+        last_switches_put(before, batch->cpu, batch->ticks, bytes->data, bytes->size);
     int64_t ticks = MIN(MAX(batch->ticks, state->from_ticks), state->clocks[RUNDOWN_CLOSING].ticks);
-    record_set_ticks((uint8_t *)bytes->data, bytes->size, ticks);
-    write_in_place(state, batch->cpu, ticks, bytes->data, bytes->size);
+    for (enum switch_part part = SWITCHES_WITHIN; part <= SWITCHES_AFTER; part++) {
+        if (!cut_batch(state, batch, part))
+            continue;
+        if (batch->cpu < before->count && before->by_cpu[batch->cpu].size) {
+            struct stored_switch *last = &before->by_cpu[batch->cpu];
+            record_set_ticks(last->bytes, last->size, ticks);
+            write_in_place(state, batch->cpu, ticks, last->bytes, last->size);
+            last->size = 0;
+            state->copy->edge_switches++;
+        }
+        record_set_ticks((uint8_t *)bytes->data, bytes->size, ticks);
+        write_in_place(state, batch->cpu, ticks, bytes->data, bytes->size);
+        state->has_batches = true;
+        state->has_last_switch[batch->cpu] = part == SWITCHES_AFTER;
+        state->copy->edge_switches += part == SWITCHES_AFTER;
+    }
 }
 
 static void copy_loss(struct copy_state *state, const struct etl *file, const struct loss *loss)
 {
-    const struct gap *gap = &loss->gap;
     /* The new file is finished, so it needs a gap to say that its source was not. */
     bool is_unfinished = !etl_get_file(file)->header.end_utc_ns &&
-                         gap->from_ticks >= etl_get_prescan(file)->last_ticks;
-    if ((!gap->stage && !is_unfinished) || loss->place == LOSS_IN_HEADER ||
-        gap->until_ticks < state->from_ticks || gap->from_ticks >= state->until_ticks)
-        return;
-    if (state->is_in_rundown && gap->from_ticks >= state->from_ticks)
-        end_rundown(state);
-    int64_t until_ticks = MIN(gap->until_ticks, state->until_ticks);
-    /* A lost buffer breaks the chain of its own processor's compact switches. */
-    if (loss->place >= 0 && state->copy->last_switch_ticks != INT64_MIN)
-        etl_writer_add_gap_on(state->writer, (uint16_t)loss->place, until_ticks);
-    else
-        etl_writer_add_gap(state->writer, until_ticks);
+                         loss->gap.from_ticks >= etl_get_prescan(file)->last_ticks;
+    if ((loss->gap.stage || is_unfinished) && loss->place != LOSS_IN_HEADER)
+        copy_gap(state, &loss->gap, loss->place);
 }
 
 static bool check(const struct copy_state *state, const struct etl_merge *merge, struct error *err)
@@ -204,6 +275,8 @@ bool cut_copy_source(struct cut_copy *copy, struct file_source *source, struct e
         .until_ticks = until_ticks,
         .keeps_compact_switches = !plan || plan->keeps_compact_switches,
         .is_in_rundown = plan && plan->from_ticks > source->first_ticks,
+        .hole = find_hole(source, source->first_ticks),
+        .source = source,
         .clocks = {{source->first_ticks, copy->start_ticks}, {INT64_MIN, until_ticks}},
     };
     if (state->keeps_compact_switches) /* their batches have no marks */
@@ -211,6 +284,8 @@ bool cut_copy_source(struct cut_copy *copy, struct file_source *source, struct e
     else
         state->landmarks = reader_over(plan->marks.landmarks.data, plan->marks.landmarks.size);
     bool ok = copy_items(state, etl_source_reread(source), err);
+    last_switches_release(&state->switches);
+    last_switches_release(&state->batches);
     buffer_release(&state->early);
     buffer_release(&state->scratch);
     free(state);

@@ -2,17 +2,19 @@
  * those that the plan has marked. One thread. */
 #pragma once
 #include "daemon/engine/cut/cut_plan.h"
+#include "daemon/engine/cut/process_names.h"
 
 /* Set all but the last three members. */
 struct cut_copy {
     const struct cut_request *request;
     const struct cut_plan *plan; /* NULL: everything is kept */
     struct etl_writer *writer;
-    int64_t start_ticks; /* of the file that is written */
+    int64_t start_ticks;                 /* of the file that is written */
+    struct process_names *process_names; /* gets those that a filter did not select */
 
     uint64_t records;
     uint64_t extra_switches; /* compact ones that were not selected */
-    int64_t last_switch_ticks;
+    uint64_t edge_switches;  /* compact ones from outside the window */
 };
 
 bool cut_copy_source(struct cut_copy *copy, struct file_source *source, struct error *err);

@@ -11,6 +11,7 @@ struct object_note {
     uint64_t number; /* of the record */
     /* A thread's id, the need of an image's identity, or a hash of an open file's path. */
     uint64_t detail;
+    uint64_t process; /* the id, for a need, of the process that it belongs to */
 };
 
 static inline struct object_note *object_note_of(struct context_entry *entry)

@@ -17,6 +17,7 @@ struct schema_rule {
     struct predicate predicate;
     enum context_role role;
     bool is_paired; /* its events start or end a request or an activity */
+    bool has_edges; /* they are context switches, and all are wanted */
     bool is_needed; /* one of them is kept */
 };
 
@@ -26,6 +27,20 @@ struct pending_start {
     uint64_t number;
     int64_t ticks;
     struct file_handle file;
+};
+
+/* A thread that a kept event is about. */
+struct needed_thread {
+    uint64_t process; /* see process_id */
+    uint32_t tid;
+    bool is_known; /* its process is */
+};
+
+/* A processor's last switch before the window, or its first after it. */
+struct edge_switch {
+    uint64_t number;
+    bool is_set;
+    struct needed_thread threads[2];
 };
 
 struct cut_planner {
@@ -40,9 +55,59 @@ struct cut_planner {
     struct context_table objects;
     struct cut_names names;
     struct store pending;
+    struct edge_switch edges[2][ETL_MAX_PROCESSORS]; /* before the window, and after it */
 };
 
 /* ---- Objects ---- */
+
+/* Windows reuses pids, and an earlier process with the same one is not needed. */
+static inline uint64_t process_id(const struct process *process, uint32_t pid)
+{
+    return process && process->pid == pid && pid != IDLE_ID ? process->instance : pid;
+}
+
+static inline void need_thread(struct cut_marks *marks, struct needed_thread thread)
+{
+    cut_marks_need(marks, need_of(NEED_PROCESS, thread.process));
+    if (thread.is_known) {
+        cut_marks_need(marks, need_of(NEED_ENDED_PROCESS, thread.process));
+        cut_marks_need(marks, need_of(NEED_ENDED_THREAD, thread.process + thread.tid));
+    }
+}
+
+static inline struct needed_thread subject_of(const struct event *event)
+{
+    return (struct needed_thread){process_id(event->process, event->pid), event->tid,
+                                  event->process != NULL};
+}
+
+/* The thread that a switch takes off the processor; for other events, the subject again. */
+static inline struct needed_thread other_of(const struct event *event)
+{
+    return event->other ? (struct needed_thread){process_id(event->other, event->other->pid),
+                                                 id_at(event, event->schema->meaning.old_tid), true}
+                        : subject_of(event);
+}
+
+static void keep_edge(struct cut_planner *planner, const struct edge_switch *edge)
+{
+    if (!edge->is_set || planner->has_compact_switches) /* those are cut with their batches */
+        return;
+    cut_marks_set(planner->marks, edge->number, MARK_CONTEXT, ROLE_SWITCH);
+    need_thread(planner->marks, edge->threads[0]);
+    need_thread(planner->marks, edge->threads[1]);
+}
+
+static void note_edge(struct cut_planner *planner, const struct event *event)
+{
+    bool is_after = planner->is_window_begun;
+    struct edge_switch *edge = &planner->edges[is_after][event->cpu % ETL_MAX_PROCESSORS];
+    if (is_after && (edge->is_set || event->ticks < planner->plan->until_ticks))
+        return;
+    *edge = (struct edge_switch){planner->number, true, {subject_of(event), other_of(event)}};
+    if (is_after)
+        keep_edge(planner, edge);
+}
 
 static uint64_t need_of_provider(const struct guid *guid)
 {
@@ -57,11 +122,12 @@ static uint64_t need_of_image_id(const struct event *event)
 }
 
 /* Without a filter the rundown is whole, as tools expect. */
-static uint64_t need_met_by(const struct cut_planner *planner, const struct context *context)
+static uint64_t need_met_by(const struct cut_planner *planner, enum context_role role,
+                            uint64_t process)
 {
-    if (context->role == ROLE_METHOD)
-        return need_of(NEED_CODE, context->pid);
-    return planner->request->selection ? need_of(NEED_PROCESS, context->pid) : NEED_ALWAYS;
+    if (role == ROLE_METHOD)
+        return need_of(NEED_CODE, process);
+    return planner->request->selection ? need_of(NEED_PROCESS, process) : NEED_ALWAYS;
 }
 
 static void offer(struct cut_planner *planner, enum context_role role, uint64_t meets,
@@ -77,16 +143,18 @@ static void begin_window(struct cut_planner *planner)
 {
     planner->is_window_begun = true;
     planner->window_number = planner->number;
+    for (size_t cpu = 0; cpu < ETL_MAX_PROCESSORS; cpu++)
+        keep_edge(planner, &planner->edges[0][cpu]);
     for (enum context_role role = ROLE_PROCESS; role <= ROLE_METHOD; role++) {
         struct store *store = &planner->objects.roles[role].store;
         for (size_t i = 0; i < 1U + (role <= ROLE_THREAD); i++) {
             FOR_EACH_LINK(at, i ? &store->ended : &store->live)
             {
-                const struct context *context = &context_entry_at(at)->context;
                 const struct object_note *note = object_note_of(context_entry_at(at));
-                uint64_t meets = !i                    ? need_met_by(planner, context)
-                                 : role == ROLE_THREAD ? need_of(NEED_ENDED_THREAD, note->detail)
-                                                       : need_of(NEED_ENDED_PROCESS, context->pid);
+                uint64_t meets = !i ? need_met_by(planner, role, note->process)
+                                 : role == ROLE_THREAD
+                                     ? need_of(NEED_ENDED_THREAD, note->process + note->detail)
+                                     : need_of(NEED_ENDED_PROCESS, note->process);
                 uint64_t needs = role == ROLE_IMAGE ? note->detail : NEED_ALWAYS;
                 cut_marks_offer(planner->marks,
                                 (struct cut_candidate){note->number, role, meets, needs, i > 0});
@@ -119,15 +187,16 @@ static void note_object(struct cut_planner *planner, enum context_role role,
 {
     struct context context = context_of(role, event);
     uint64_t needs = role == ROLE_IMAGE ? need_of_image_id(event) : NEED_ALWAYS;
+    uint64_t process = process_id(event->process, context.pid);
     if (event->ticks < planner->plan->until_ticks ? planner->is_window_begun
                                                   : shows_the_past(planner, &context))
-        offer(planner, role, need_met_by(planner, &context), needs);
+        offer(planner, role, need_met_by(planner, role, process), needs);
     struct context_entry *entry =
         context_table_apply(&planner->objects, &context, sizeof(struct object_note));
     if (entry)
         *object_note_of(entry) = (struct object_note){
-            planner->number,
-            role == ROLE_THREAD ? id_at(event, event->schema->meaning.tid) : needs};
+            planner->number, role == ROLE_THREAD ? id_at(event, event->schema->meaning.tid) : needs,
+            process};
 }
 
 /* A file's version is logged once, with the first of its images. */
@@ -147,7 +216,7 @@ static void note_image_id(struct cut_planner *planner, const struct event *event
 static void note_schema(struct cut_planner *planner, const struct event *event)
 {
     uint64_t first = NEED_ALWAYS;
-    for (uint16_t i = 0; i < MIN(event->value_count, 2); i++) {
+    for (size_t i = 0; i < MIN(event->value_count, 2U); i++) {
         struct guid guid;
         const struct blob *text = event->values[i].blob;
         if (event->schema->fields[i].hint != HINT_GUID ||
@@ -177,16 +246,6 @@ static void note_context(struct cut_planner *planner, enum context_role role,
 
 /* ---- What a kept event needs ---- */
 
-static inline void need_subject(struct cut_marks *marks, const struct process *process,
-                                uint32_t pid, uint32_t tid)
-{
-    cut_marks_need(marks, need_of(NEED_PROCESS, pid));
-    if (process) {
-        cut_marks_need(marks, need_of(NEED_ENDED_PROCESS, pid));
-        cut_marks_need(marks, need_of(NEED_ENDED_THREAD, tid));
-    }
-}
-
 static inline void need_context(struct cut_planner *planner, struct schema_rule *rule,
                                 const struct batch *batch, const struct event *event,
                                 struct file_handle file)
@@ -199,11 +258,11 @@ static inline void need_context(struct cut_planner *planner, struct schema_rule 
         planner->plan->keeps_compact_switches |=
             meaning->topic == TOPIC_SWITCH && planner->has_compact_switches;
     }
-    need_subject(marks, event->process, event->pid, event->tid);
+    need_thread(marks, subject_of(event));
     if (event->other)
-        need_subject(marks, event->other, event->other->pid, id_at(event, meaning->old_tid));
+        need_thread(marks, other_of(event));
     if (event->stack || meaning->routine != FIELD_ABSENT || rule->role == ROLE_STACK) {
-        cut_marks_need(marks, need_of(NEED_CODE, event->pid));
+        cut_marks_need(marks, need_of(NEED_CODE, process_id(event->process, event->pid)));
         cut_marks_need(marks, need_of(NEED_PROCESS, IDLE_ID)); /* which has the kernel's images */
     }
     for (size_t half = 0; event->stack && batch->stack_records && half < 2; half++) {
@@ -269,6 +328,9 @@ static struct schema_rule *make_rule(struct cut_planner *planner, const struct s
     if (request->selection &&
         !selection_compile(request->selection, schema, arena, &rule->predicate))
         return NULL;
+    rule->has_edges =
+        schema->meaning.topic == TOPIC_SWITCH && rule->predicate.verdict == VERDICT_ALWAYS;
+    planner->plan->keeps_compact_switches |= rule->has_edges && planner->has_compact_switches;
     return schema_map_put(&planner->rules, schema, rule);
 }
 
@@ -293,6 +355,8 @@ static inline bool visit(struct cut_planner *planner, const struct batch *batch,
     if (UNLIKELY(!planner->is_window_begun) && event->ticks >= plan->from_ticks)
         begin_window(planner);
     bool is_in_window = event->ticks >= plan->from_ticks && event->ticks < plan->until_ticks;
+    if (!is_in_window && rule->has_edges)
+        note_edge(planner, event);
     if (!is_in_window && !rule->role)
         return true;
     if (UNLIKELY(event->is_deferred) &&
@@ -320,6 +384,8 @@ static bool visit_batch(struct cut_planner *planner, const struct batch *batch, 
     if (batch->gap.stage != GAP_NONE) {
         context_table_note_gap(&planner->objects);
         store_clear(&planner->pending);
+        if (!batch->gap.is_unplaced)
+            memset(planner->edges[0], 0, sizeof planner->edges[0]);
     }
     if (batch->count)
         cut_marks_add_landmark(planner->marks,
@@ -367,7 +433,9 @@ bool cut_plan_make(struct cut_plan *plan, struct file_source *source,
     struct cut_planner *planner = calloc(1, sizeof *planner);
     if (!planner)
         return fail_no_memory(err);
-    *planner = (struct cut_planner){plan, &plan->marks, request};
+    planner->plan = plan;
+    planner->marks = &plan->marks;
+    planner->request = request;
     const struct etl_merge *files = etl_source_files(source);
     for (size_t i = 0; i < files->file_count; i++) {
         const struct etl_prescan *prescan = etl_get_prescan(files->files[i]);

@@ -4,7 +4,11 @@
 
 bool etl_can_copy(const struct etl *etl)
 {
-    return !etl_get_prescan(etl)->losses.notice_count;
+    const struct losses *losses = &etl_get_prescan(etl)->losses;
+    for (size_t i = 0; i < losses->count; i++)
+        if (losses->items[i].notice)
+            return false;
+    return true;
 }
 
 /* The padding between records may be stale memory, so it is left behind. */

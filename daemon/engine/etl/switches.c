@@ -2,8 +2,8 @@
 
 #include "daemon/engine/decode/kernel/value_names.h"
 #include "daemon/engine/schemas/layout.h"
+#include "proto/event/timebase.h"
 
-#define OPCODE_SWITCH 36
 #define SWITCH_VERSION 2
 #define STATE_WAITING 5
 
@@ -50,26 +50,27 @@ struct switch_packet switch_packet_read(struct reader *in, struct switch_table *
     return packet;
 }
 
-bool switch_batch_cut(const struct record *batch, struct switch_cut *cut, struct buffer *out)
+bool switch_batch_cut(const struct record *batch, int64_t from_ticks, int64_t until_ticks,
+                      enum switch_part part, struct buffer *out)
 {
     struct reader in = reader_over(batch->payload, batch->payload_size);
     struct switch_table table;
     switch_table_read(&in, &table);
-    const uint8_t *first = in.next, *end = in.next;
-    int64_t base_ticks = table.ticks;
-    while (in.left && !(end > first && cut->last_ticks >= cut->until_ticks)) {
-        int64_t ticks = switch_packet_read(&in, &table).ticks;
-        if (in.overrun)
-            break;
+    const uint8_t *first = NULL, *end = NULL;
+    int64_t base_ticks = 0;
+    while (in.left && !in.overrun && !(first && part == SWITCHES_AFTER)) {
+        const uint8_t *start = in.next;
+        int64_t previous_ticks = table.ticks, ticks = switch_packet_read(&in, &table).ticks;
+        if (in.overrun || (int)part != (ticks >= from_ticks) + (ticks >= until_ticks))
+            continue;
         end = in.next;
-        if (ticks < cut->from_ticks) {
-            first = end;
-            base_ticks = ticks;
-        } else {
-            cut->last_ticks = ticks;
-        }
+        if (first && part == SWITCHES_WITHIN)
+            continue;
+        int64_t new_ticks = part == SWITCHES_BEFORE ? from_ticks - 1 : MIN(ticks, until_ticks);
+        first = start;
+        base_ticks = ticks_minus(new_ticks, ticks_minus(ticks, previous_ticks));
     }
-    if (end == first)
+    if (!first)
         return false;
     const uint8_t *header = record_stored_bytes(batch);
     size_t header_size = (size_t)(batch->payload - header);

@@ -7,11 +7,18 @@
 #include "proto/common/base/reader.h"
 #include "proto/event/kernel_classes.h"
 
+#define OPCODE_SWITCH 36
 #define OPCODE_SWITCH_BATCH 37
 #define SWITCH_TABLE_THREADS 16
 #define SWITCH_TABLE_BYTES (8 + SWITCH_TABLE_THREADS * 5)
 #define SWITCH_PACKET_MAX_BYTES 8
 #define SWITCH_PAYLOAD_MAX_BYTES 16
+
+static inline bool record_is_switch(const struct record *record)
+{
+    return record->kind == RECORD_KERNEL && record->group == CLASS_THREAD &&
+           record->opcode == OPCODE_SWITCH;
+}
 
 static inline bool record_is_switch_batch(const struct record *record)
 {
@@ -40,16 +47,17 @@ void switch_table_read(struct reader *in, struct switch_table *table);
 /* Check `in` for an overrun afterwards. */
 struct switch_packet switch_packet_read(struct reader *in, struct switch_table *table);
 
-/* The part of a batch that a window needs. */
-struct switch_cut {
-    int64_t from_ticks, until_ticks;
-    int64_t last_ticks; /* output: of the last packet kept */
+/* The parts of a batch that a window needs. */
+enum switch_part {
+    SWITCHES_BEFORE, /* the last packet before the window, moved to the tick before it */
+    SWITCHES_WITHIN,
+    SWITCHES_AFTER, /* the first packet after it, moved to its end */
 };
 
-/* Appends a stored batch with only the packets from `from_ticks` on, up to and including the first
- * at or after `until_ticks`, which names the thread that the one before it switched to. False,
- * with nothing appended: it has none. */
-bool switch_batch_cut(const struct record *batch, struct switch_cut *cut, struct buffer *out);
+/* Appends a stored batch with only that part's packets. False, with nothing appended: it has none.
+ */
+bool switch_batch_cut(const struct record *batch, int64_t from_ticks, int64_t until_ticks,
+                      enum switch_part part, struct buffer *out);
 
 /* Builds a CSwitch record with only the fields that are known. The caller sets its `cpu` and
  * `pointer_size`. `next` is the processor's following packet, or NULL if that was lost. */

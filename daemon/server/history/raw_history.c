@@ -1,6 +1,7 @@
 #include "daemon/server/history/raw_history.h"
 
 #include "daemon/engine/cut/context_table.h"
+#include "daemon/engine/cut/last_switches.h"
 #include "daemon/engine/etl/record_writer.h"
 #include "daemon/engine/etl/records.h"
 #include "proto/common/os/thread.h"
@@ -51,7 +52,8 @@ struct raw_history {
     struct raw_chunk *first, *last;
     uint64_t ring_bytes;
     int64_t evicted_ticks;
-    struct context_table context; /* each entry has one item */
+    struct context_table context;  /* each entry has one item */
+    struct last_switches switches; /* of those that were evicted */
     struct raw_reader *readers;
     uint8_t fixed_part[LOGFILE_FIXED_BYTES];
 };
@@ -148,10 +150,15 @@ static void keep_context(struct raw_history *history, const struct raw_chunk *ch
         struct record record;
         struct gap gap;
         struct raw_item_header item = read_item(&in, &record, &gap);
+        if (item.kind != ITEM_RECORD)
+            last_switches_release(&history->switches);
         if (item.kind == ITEM_NEW_SOURCE) {
             context_table_clear(&history->context);
         } else if (item.kind == ITEM_GAP) {
             context_table_note_gap(&history->context);
+        } else if (record_is_switch(&record)) {
+            last_switches_put(&history->switches, item.cpu, record.ticks, start,
+                              (size_t)(in.next - start));
         } else if (context_finder_role(&history->finder, &record) != ROLE_NONE) {
             struct context context = context_finder_read(&history->finder, &record);
             size_t size = (size_t)(in.next - start);
@@ -256,6 +263,7 @@ void raw_history_drop(struct raw_history *history)
     for (struct raw_chunk *chunk; (chunk = history->first); free(chunk))
         history->first = chunk->next;
     context_table_clear(&history->context);
+    last_switches_release(&history->switches);
     context_finder_release(&history->finder);
     buffer_release(&history->open);
     free(history);
@@ -342,6 +350,12 @@ static void take_context(struct raw_reader *reader)
             buffer_append(&places, &place, sizeof place);
             buffer_append(&copy, entry->data, place.size);
         }
+    }
+    for (size_t cpu = 0; cpu < history->switches.count; cpu++) {
+        const struct stored_switch *last = &history->switches.by_cpu[cpu];
+        const struct context_item place = {last->ticks, places.size, copy.size, last->size};
+        buffer_append(&places, &place, last->size ? sizeof place : 0);
+        buffer_append(&copy, last->bytes, last->size);
     }
     mutex_unlock(&history->mutex);
     const struct context_item *items = (const void *)places.data;

@@ -7,11 +7,15 @@
 #include "proto/common/os/disk.h"
 #include "proto/common/os/path.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #define NAME_ATTEMPTS 16
 #define TAG_BYTES 9 /* with its dash */
+#define NAME_TIME_BYTES sizeof "20260301T093000.576288Z"
+
+static atomic_int_fast64_t first_archive_us; /* in UTC. No file of this daemon's began before it */
 
 static const char *const extensions[] = {[OUTPUT_ETWD] = RECORDING_EXTENSION,
                                          [OUTPUT_JSON] = ".jsonl",
@@ -51,6 +55,7 @@ void archive_init(struct archive *archive, const struct session_spec *session,
                   const struct output_spec *spec)
 {
     *archive = (struct archive){spec, session->name, spec == session->snapshots};
+    atomic_compare_exchange_strong(&first_archive_us, &(int_fast64_t){0}, clock_utc_ns() / 1000);
     uint64_t twins_before = 0;
     for (size_t i = 0; i < session->output_count && &session->outputs[i] != spec; i++)
         twins_before += identity_of(&session->outputs[i]) == identity_of(spec);
@@ -92,15 +97,22 @@ static void begin_path(const struct archive *archive, struct buffer *path)
         buffer_append_char(path, '/');
 }
 
+static void format_name_time(int64_t utc_us, char text[NAME_TIME_BYTES])
+{
+    char time[TIME_TEXT_BYTES];
+    calendar_format_ns(utc_us * 1000, time);
+    (void)snprintf(text, NAME_TIME_BYTES, "%.4s%.2s%.5s%.2s%.9sZ", time, time + 5, time + 8,
+                   time + 14, time + 17);
+}
+
 static bool next_path(struct archive *archive, const char *label, struct buffer *path)
 {
     archive->last_name_us = MAX(archive->last_name_us + 1, clock_utc_ns() / 1000);
-    char time[TIME_TEXT_BYTES];
-    calendar_format_ns(archive->last_name_us * 1000, time);
+    char time[NAME_TIME_BYTES];
+    format_name_time(archive->last_name_us, time);
     begin_path(archive, path);
     size_t stem = path->size;
-    buffer_printf(path, "%s-%.4s%.2s%.5s%.2s%.9sZ%s%s", archive->session, time, time + 5, time + 8,
-                  time + 14, time + 17, label ? "-" : "", label ? label : "");
+    buffer_printf(path, "%s-%s%s%s", archive->session, time, label ? "-" : "", label ? label : "");
     if (path->failed)
         return false;
     char tag[TAG_BYTES + 1];
@@ -137,14 +149,24 @@ static bool is_own_and_whole(const void *context, const char *name)
     return is_own(archive, name, "");
 }
 
+/* After a reload, the session that this one replaces may still be finishing its snapshots. Only an
+ * earlier daemon's were left by a crash. Names sort by the time at which their files began. */
+static bool is_of_earlier_daemon(const struct archive *archive, const char *name)
+{
+    char start[NAME_TIME_BYTES];
+    format_name_time(first_archive_us, start);
+    return strncmp(name + strlen(archive->session) + 1, start, strlen(start)) < 0;
+}
+
 static bool is_own_part(const void *archive, const char *name)
 {
-    return is_own(archive, name, ARCHIVE_PART_SUFFIX);
+    return is_own(archive, name, ARCHIVE_PART_SUFFIX) && is_of_earlier_daemon(archive, name);
 }
 
 static bool is_own_temporary(const void *archive, const char *name)
 {
-    return is_own(archive, name, ARCHIVE_PART_SUFFIX CUT_TEMPORARY_SUFFIX);
+    return is_own(archive, name, ARCHIVE_PART_SUFFIX CUT_TEMPORARY_SUFFIX) &&
+           is_of_earlier_daemon(archive, name);
 }
 
 /* A crash may leave half a cut beside the draft of an .etl. */

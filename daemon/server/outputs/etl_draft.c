@@ -1,6 +1,7 @@
 #include "daemon/server/outputs/etl_draft.h"
 
 #include "daemon/engine/cut/context.h"
+#include "daemon/engine/cut/last_switches.h"
 #include "daemon/engine/etl/switches.h"
 #include "daemon/server/outputs/record_supply.h"
 #include "proto/common/os/clock.h"
@@ -30,6 +31,8 @@ struct etl_draft {
     char coverage[COVERAGE_TEXT_BYTES];
     struct etl_writer *writer;
     struct context_finder finder;
+    struct last_switches earlier_switches;
+    bool has_later_switch[ETL_MAX_PROCESSORS];
 };
 
 static int64_t ticks_at(const struct timebase *base, int64_t time_ns)
@@ -91,6 +94,7 @@ void etl_draft_destroy(struct etl_draft *draft)
     draft->supply->destroy(draft->supply);
     history_drop(draft->history);
     context_finder_release(&draft->finder);
+    last_switches_release(&draft->earlier_switches);
     free(draft);
 }
 
@@ -148,6 +152,13 @@ static bool is_wanted(struct etl_draft *draft, const struct record *record)
     bool is_near = is_before
                        ? ticks_between(record->ticks, draft->from_ticks) <= draft->margin_ticks
                        : ticks_between(draft->until_ticks, record->ticks) <= draft->margin_ticks;
+    if (record_is_switch(record)) {
+        bool *has_later = &draft->has_later_switch[record->cpu % ETL_MAX_PROCESSORS];
+        if (is_before)
+            last_switches_put(&draft->earlier_switches, record->cpu, record->ticks,
+                              record_stored_bytes(record), record->stored_size);
+        return !is_before && !*has_later && (*has_later = true);
+    }
     switch (context_finder_role(&draft->finder, record)) {
     case ROLE_NONE:
         return is_near && record_is_switch_batch(record);
@@ -165,6 +176,8 @@ static bool is_wanted(struct etl_draft *draft, const struct record *record)
 static void add_record(struct etl_draft *draft, const struct record *record)
 {
     struct record_supplement *merger = draft->supply->merger;
+    if (UNLIKELY(draft->earlier_switches.count) && record->ticks >= draft->from_ticks)
+        last_switches_write_all(&draft->earlier_switches, draft->from_ticks - 1, draft->writer);
     if (merger)
         merger->add_before(merger, record, draft->writer);
     etl_writer_add(draft->writer, record->cpu, record->ticks, record_stored_bytes(record),
@@ -176,6 +189,7 @@ static void add_gap(struct etl_draft *draft, const struct gap *gap)
 {
     if (gap->from_ticks > draft->until_ticks)
         return;
+    last_switches_release(&draft->earlier_switches);
     etl_writer_add_gap(draft->writer, gap->until_ticks);
     if (gap->until_ticks >= draft->from_ticks)
         etl_writer_count_loss(draft->writer, gap->events, gap->buffers);
