@@ -19,6 +19,7 @@ struct recording_source {
     const char **paths;
     size_t path_count;
     size_t position; /* among the sources that are merged */
+    bool renames;
     struct file_progress *progress;
 
     struct schema_pool *pool;        /* zeroed until the first read */
@@ -123,7 +124,8 @@ static bool complete_batch(struct recording_source *self, struct batch *batch)
             origin->source = hash_bytes(&origin->source, sizeof origin->source, self->position) | 1;
         if (!origin->boot_utc_ns && batch->origin_count == 1)
             origin->boot_utc_ns = self->boot_utc_ns;
-        if (!origin->file && !(origin->file = arena_utf8(&batch->arena, name, strlen(name))))
+        if ((!origin->file || self->renames) &&
+            !(origin->file = arena_utf8(&batch->arena, name, strlen(name))))
             return false;
         if (batch->count)
             note_source(self, origin);
@@ -380,7 +382,8 @@ static bool take_files(struct recording_source *self, const struct recording_out
 }
 
 struct file_source *recording_source_create(const struct recording_outline *files, size_t count,
-                                            size_t position, struct schema_pool *shared,
+                                            size_t position, bool renames,
+                                            struct schema_pool *shared,
                                             struct file_progress *progress, struct error *err)
 {
     static const struct source_methods reading = {read_through, get_state, get_usage, destroy};
@@ -398,6 +401,7 @@ struct file_source *recording_source_create(const struct recording_outline *file
         (struct file_source){{is_for_replay ? &replaying : &reading}, &file_source_methods};
     self->progress = progress;
     self->position = position;
+    self->renames = renames;
     if (!take_files(self, files, count, err) || (is_for_replay && !prescan(self, err))) {
         destroy(&self->file.source);
         return NULL;

@@ -148,6 +148,18 @@ static int compare_recordings(const void *left, const void *right)
     return strcmp(a->facts.path, b->facts.path);
 }
 
+/* Whether more files than a series' own `count` are of its boot. They may all be parts of one
+ * trace, whose name would then not tell them apart. */
+static bool shares_boot(const struct opened *opened, const struct recording_outline *series,
+                        size_t count)
+{
+    int64_t boot_utc_ns = series->facts.machine.boot_utc_ns;
+    size_t found = 0;
+    for (size_t i = 0; boot_utc_ns && i < opened->files.file_count && found <= count; i++)
+        found += is_same_boot(opened->facts[i].machine.boot_utc_ns, boot_utc_ns);
+    return found > count;
+}
+
 /* Consecutive files of one series share a source, which keeps their exact order. The time of a file
  * that is left out is then no source's. */
 static bool add_recording_sources(struct opened *opened, struct error *err)
@@ -160,6 +172,7 @@ static bool add_recording_sources(struct opened *opened, struct error *err)
             end++;
         if (!add_file_source(opened, recording_source_create(
                                          all + first, end - first, opened->files.source_count,
+                                         shares_boot(opened, all + first, end - first),
                                          opened->is_for_replay ? NULL : &opened->schemas,
                                          progress_of(opened), err)))
             return false;
