@@ -17,6 +17,16 @@ static void add_totals(struct gap_list *list, const struct timed_gap *timed, boo
     add_to(&list->lost_buffers, is_whole ? timed->gap.buffers : 0);
 }
 
+static void add_cause(struct gap_list *list, const char *cause)
+{
+    size_t i = 0;
+    while (i < GAP_LIST_MAX_CAUSES && list->causes[i] && strcmp(list->causes[i], cause) != 0)
+        i++;
+    if (i < GAP_LIST_MAX_CAUSES)
+        list->causes[i] = cause;
+    list->explained++;
+}
+
 void gap_list_add(struct gap_list *list, const struct event_span *span, struct time_window window,
                   bool keeps_latest)
 {
@@ -28,6 +38,8 @@ void gap_list_add(struct gap_list *list, const struct event_span *span, struct t
                               timebase_utc_ns(clock, span->gap->until_ticks)};
     copy_cut(timed.file, sizeof timed.file, origin && origin->file ? origin->file : "");
     copy_cut(timed.session, sizeof timed.session, span->session ? span->session : "");
+    if ((timed.cause = span->gap_cause))
+        add_cause(list, timed.cause);
     if (list->count < GAP_LIST_MAX) {
         list->rows[list->count] = timed;
     } else if (keeps_latest) {
@@ -66,6 +78,12 @@ static void describe_loss(struct buffer *out, const struct gap_list *list)
     buffer_append_text(out, is_one ? " was lost" : " were lost");
 }
 
+static void append_causes(struct buffer *out, const struct gap_list *list)
+{
+    for (size_t i = 0; i < GAP_LIST_MAX_CAUSES && list->causes[i]; i++)
+        buffer_printf(out, "%s%s", i ? " or " : "", list->causes[i]);
+}
+
 /* The file that all the gaps are in; or NULL. */
 static const char *only_file(const struct gap_list *list)
 {
@@ -79,7 +97,10 @@ void gap_list_describe(struct buffer *out, const struct gap_list *list)
 {
     if (!list->count)
         return;
-    describe_loss(out, list);
+    if (list->explained == list->count)
+        append_causes(out, list);
+    else
+        describe_loss(out, list);
     buffer_append_text(out, ", in ");
     append_count(out, list->count, "gap");
     if (only_file(list))
@@ -95,6 +116,10 @@ void gap_list_describe(struct buffer *out, const struct gap_list *list)
                   from, from + 11);
     if (!is_instant)
         buffer_printf(out, " %s %.10s %.12sZ", is_one ? "to" : "and", until, until + 11);
+    if (list->explained && list->explained < list->count) {
+        buffer_printf(out, "; in %s of those, ", count_format(list->explained).text);
+        append_causes(out, list);
+    }
 }
 
 void gap_list_write(struct json *json, const struct gap_list *list)
@@ -112,6 +137,8 @@ void gap_list_write(struct json *json, const struct gap_list *list)
         if (timed->gap.events != COUNT_UNKNOWN)
             json_unsigned(json, "events", timed->gap.events);
         json_unsigned(json, "buffers", timed->gap.buffers);
+        if (timed->cause)
+            json_text(json, "cause", timed->cause);
         if (*timed->file)
             json_text(json, "file", timed->file);
         if (*timed->session)

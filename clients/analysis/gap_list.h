@@ -6,19 +6,23 @@
 #include "daemon/engine/export/json.h"
 
 #define GAP_LIST_MAX 100
+#define GAP_LIST_MAX_CAUSES 8
 
 struct timed_gap {
     struct gap gap;
     int64_t from_utc_ns, until_utc_ns;
     char file[REPORT_NAME_BYTES], session[REPORT_NAME_BYTES]; /* each may be "" */
+    const char *cause;                                        /* as in the span; or NULL */
 };
 
 struct gap_list {
     uint64_t count;
-    uint64_t lost_events, lost_buffers; /* of the gaps that lie wholly in the window */
-    bool has_uncounted;                 /* so more events may have been lost */
-    int64_t from_utc_ns, until_utc_ns;  /* of them all */
-    size_t oldest;                      /* its place in `rows` */
+    uint64_t lost_events, lost_buffers;      /* of the gaps that lie wholly in the window */
+    bool has_uncounted;                      /* so more events may have been lost */
+    int64_t from_utc_ns, until_utc_ns;       /* of them all */
+    uint64_t explained;                      /* the gaps that have a cause */
+    const char *causes[GAP_LIST_MAX_CAUSES]; /* each once, and then NULL */
+    size_t oldest;                           /* its place in `rows` */
     struct timed_gap rows[GAP_LIST_MAX];
 };
 

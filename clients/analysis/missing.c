@@ -1,5 +1,6 @@
 #include "clients/analysis/missing.h"
 
+#include "clients/analysis/overlaps.h"
 #include "clients/analysis/undecoded.h"
 #include "daemon/engine/export/display.h"
 #include "daemon/engine/files/trace_files.h"
@@ -32,6 +33,7 @@ struct missing {
     struct buffer views; /* for each session that has one, its sentence and a NUL */
     struct buffer switches;
     struct gap_list gaps;
+    struct overlaps overlaps;
     struct undecoded undecoded;
 };
 
@@ -52,6 +54,7 @@ void missing_destroy(struct missing *missing)
     table_release(&missing->files);
     buffer_release(&missing->views);
     buffer_release(&missing->switches);
+    overlaps_release(&missing->overlaps);
     free(missing);
 }
 
@@ -179,6 +182,10 @@ bool missing_add(struct missing *missing, const struct event_span *span)
     if (!span->count)
         return true;
     undecoded_add(&missing->undecoded, span, missing->window);
+    bool has_several = missing->files.count > 1;
+    if ((has_several || missing->has_recordings) &&
+        !overlaps_add(&missing->overlaps, span, missing->window, has_several))
+        return false;
     return check_origin(missing, span->events->origin);
 }
 
@@ -252,6 +259,15 @@ static void state_each(struct statement *s, enum missing_kind kind, const struct
     }
 }
 
+static void state_overlaps(struct statement *s, const struct overlaps *overlaps)
+{
+    for (size_t i = 0; i < overlaps->count; i++)
+        state(s, MISSING_OVERLAP, "open one of them at a time",
+              overlap_describe(&s->text, &overlaps->pairs[i]));
+    buffer_append_text(&s->text, overlaps->has_more ? "more files overlap than are listed" : "");
+    state(s, MISSING_OVERLAP, NULL, NULL);
+}
+
 static const char *schema_advice(const struct missing *missing)
 {
     if (missing->has_etls)
@@ -269,6 +285,7 @@ bool missing_visit(const struct missing *missing,
     gap_list_describe(&s.text, &missing->gaps);
     state(&s, MISSING_GAPS, "counts may be too low, and no CPU time is counted in a gap", NULL);
     state_kept(&s, missing, MISSING_CUT);
+    state_overlaps(&s, &missing->overlaps);
     state_each(&s, MISSING_HIDDEN, &missing->views,
                "an administrator sees everything, and 'etwctl explain SESSION' shows your rules");
     state_kept(&s, missing, MISSING_HIDDEN);
@@ -287,8 +304,9 @@ bool missing_visit(const struct missing *missing,
 
 static void write_item(void *json, const struct missing_item *item)
 {
-    static const char *const kinds[MISSING_KINDS] = {"gaps",     "cut",       "hidden",  "filtered",
-                                                     "switches", "undecoded", "unknown", "warning"};
+    static const char *const kinds[MISSING_KINDS] = {"gaps",      "cut",      "overlap",
+                                                     "hidden",    "filtered", "switches",
+                                                     "undecoded", "unknown",  "warning"};
     json_open(json, NULL, '{');
     json_text(json, "kind", kinds[item->kind]);
     json_text(json, "text", item->text);

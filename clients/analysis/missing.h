@@ -1,7 +1,7 @@
-/* The one statement of what is missing from a trace: its gaps, its cut and filtered files, what a
- * view hides, and the events that are not decoded. The report, the dashboard, `info`, `stats` and
- * `top` all say it in these words. Its memory is bounded, so it also serves a session that never
- * ends. One thread at a time.
+/* The one statement of what is missing from a trace: its gaps, its cut, filtered and
+ * overlapping files, what a view hides, and the events that are not decoded. The report, the
+ * dashboard, `info`, `stats` and `top` all say it in these words. Its memory is bounded, so it also
+ * serves a session that never ends. One thread at a time.
  *
  *     struct missing *missing = missing_create(ALL_TIME);
  *     missing_add_trace(missing, trace);
@@ -21,6 +21,7 @@
 enum missing_kind {
     MISSING_GAPS,
     MISSING_CUT,      /* a file ends early */
+    MISSING_OVERLAP,  /* files have the same events, which count twice */
     MISSING_HIDDEN,   /* by access rules, now or when a file was recorded */
     MISSING_FILTERED, /* by patterns, a filter or a window, when a file was made */
     MISSING_SWITCHES, /* so many that CPU time cannot be known from them */

@@ -24,6 +24,7 @@ struct process_row {
     uint64_t counted_samples; /* those that are in no gap */
     uint64_t estimated_ns;    /* from those, where switches cannot be used; or 0 */
     double cpu_percent;       /* of one processor; negative if it is not known */
+    uint64_t period_ns;       /* what that is a share of */
     const char *file;         /* that first showed it; or NULL */
     const char *command_line; /* or NULL */
     char name[REPORT_NAME_BYTES];

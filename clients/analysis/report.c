@@ -231,6 +231,7 @@ static void settle_row(const struct report *report, struct process_row *row)
     row->cpu_percent = row->cpu_ns || row->estimated_ns
                            ? cpu_period_percent(period, row->cpu_ns, row->counted_samples)
                            : -1;
+    row->period_ns = (uint64_t)period.ns;
 }
 
 /* With no idle samples, they were filtered, or are from a kernel that takes none. With no idle

@@ -18,8 +18,10 @@ static void write_usage(struct json *json, const struct process_row *row)
     json_unsigned(json, "samples", row->samples);
     if (row->estimated_ns)
         json_unsigned(json, "estimated_ns", row->estimated_ns);
-    if (row->cpu_percent >= 0)
+    if (row->cpu_percent >= 0) {
         json_real(json, "cpu_percent", row->cpu_percent);
+        json_unsigned(json, "period_ns", row->period_ns);
+    }
     json_close(json, '}');
 }
 

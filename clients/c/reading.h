@@ -17,6 +17,8 @@ struct event_span {
     const struct event *events;
     size_t count;
     const char *coverage; /* at the end of a snapshot, a sentence on the time that it covers */
+    /* Of a gap in which nothing was being read: a static text, such as "the daemon was away". */
+    const char *gap_cause;
 };
 
 /* False if the trace has failed, and then `err` is its error. */

@@ -141,7 +141,7 @@ def test_files_with_one_mark_share_a_line(trace, folder):
     paths = [folder / f"{number}.etwd" for number in range(3)]
     for path in paths:
         etwctl("dump", trace, "--event", "Process/*", "-o", path)
-    (text,) = texts(*paths)
+    (text,) = texts(*paths, kind="filtered")
     assert text.startswith("0.etwd, like 2 more files, was filtered")
 
 

@@ -225,7 +225,7 @@ static void append_cpu_note(struct buffer *out, const struct machine_report *mac
     if (!report->period_ns)
         buffer_append_text(out, "; their time cannot be known");
     else if (report->cpu.source_count > 1)
-        buffer_append_text(out, "; below, 100% is one processor for all of the row's own trace");
+        buffer_append_text(out, "; below, 100% is one processor for the PERIOD of the row's file");
     else
         buffer_printf(out, "; below, 100%% is one processor for %s",
                       time_span(report->period_ns).text);
@@ -247,11 +247,14 @@ static void describe_cpu(const struct page_text *page, const struct machine_repo
     struct buffer note = {0};
     append_cpu_note(&note, machine);
     bool has_samples = !report->cpu_ns;
-    struct grid grid =
-        begin_section(page, has_samples ? "rrrrl" : "rrrl", "CPU", "%s", buffer_text(&note));
+    bool has_periods = report->cpu.source_count > 1 && report->period_ns;
+    const char *alignment = "rrrrrl";
+    struct grid grid = begin_section(page, alignment + !has_samples + !has_periods, "CPU", "%s",
+                                     buffer_text(&note));
     buffer_release(&note);
-    grid_add_heading(&grid,
-                     (const char *[]){"SAMPLES", "TIME", "CPU", "PID", "PROCESS"} + !has_samples);
+    const char *titles[] = {"SAMPLES", "TIME", "CPU", "PID", "PROCESS"};
+    const char *with_period[] = {"SAMPLES", "TIME", "CPU", "PERIOD", "PID", "PROCESS"};
+    grid_add_heading(&grid, (has_periods ? with_period : titles) + !has_samples);
     for (size_t i = 0; i < MIN(report->busy_count, MAX_ROWS); i++) {
         const struct process_row *row = report->busiest[i];
         uint64_t ns = MAX(row->cpu_ns, row->estimated_ns);
@@ -263,6 +266,9 @@ static void describe_cpu(const struct page_text *page, const struct machine_repo
             grid_add(&grid, STYLE_PLAIN, "%s%.1f%%", about, row->cpu_percent);
         else
             grid_add(&grid, STYLE_PLAIN, "-");
+        if (has_periods)
+            grid_add(&grid, STYLE_PLAIN, "%s",
+                     row->cpu_percent >= 0 ? time_span(row->period_ns).text : "-");
         add_owner(page, &grid, row);
     }
     end_section(page, &grid, report->busy_count);
@@ -369,8 +375,8 @@ void trace_report_as_text(struct buffer *out, const struct trace_report *all, bo
     describe_files(&page, all);
     for (size_t i = 0; i < all->machine_count; i++) {
         const struct machine_report *machine = all->machines[i];
-        page.names_files = all->machine_count > 1 || machine->file_count > 1;
-        page.gives_times = page.names_files || spans_days(machine->span);
+        page.names_files = machine->file_count > 1;
+        page.gives_times = all->machine_count > 1 || page.names_files || spans_days(machine->span);
         if (all->machine_count > 1)
             describe_machine(&page, machine, i + 1, all->machine_count);
         describe_sections(&page, machine);

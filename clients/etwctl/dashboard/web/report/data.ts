@@ -30,6 +30,8 @@ export interface Usage extends Owner {
   estimated_ns?: Exact;
   /** 100 is one processor. */
   cpu_percent?: number;
+  /** What that is a share of. */
+  period_ns?: Exact;
 }
 
 export interface Cpu extends Section<Usage> {

@@ -12,6 +12,8 @@ const KINDS = {
   gone: ["Disconnected", "bad"],
   gaps: ["Lost", "bad"],
   cut: ["Cut off", "bad"],
+  overlap: ["Counted twice", "bad"],
+  unwatched: ["Not watched", "warn"],
   hidden: ["Hidden", "warn"],
   filtered: ["Filtered", "warn"],
   switches: ["CPU time", "warn"],
@@ -37,6 +39,8 @@ export interface Gap {
   buffers: Exact;
   file?: string;
   session?: string;
+  /** Why nothing was being read. */
+  cause?: string;
 }
 
 /** What missing_write gives. */
@@ -74,9 +78,9 @@ const nanoseconds = (time: string): bigint =>
   BigInt(Date.parse(`${time.slice(0, 19)}Z`)) * 1000000n + BigInt(time.slice(20, 29));
 
 const STAGES: Record<string, string> = {
-  source: "At the source",
-  daemon: "In the daemon",
-  subscriber: "In this reader's queue",
+  source: "Lost at the source",
+  daemon: "Lost in the daemon",
+  subscriber: "Lost in this reader's queue",
 };
 
 function gapColumns(rows: Gap[], onGap?: Props["onGap"]): Column<Gap>[] {
@@ -100,7 +104,9 @@ function gapColumns(rows: Gap[], onGap?: Props["onGap"]): Column<Gap>[] {
     ...(rows.some(place)
       ? [textColumn(rows.some((gap) => gap.file) ? "File" : "Session", place)]
       : []),
-    textColumn("Lost", (gap) => STAGES[gap.stage] ?? gap.stage),
+    textColumn("Why", (gap) =>
+      gap.cause ? sentence(gap.cause).slice(0, -1) : (STAGES[gap.stage] ?? gap.stage),
+    ),
     { title: "Events", kind: "number", cell: (gap) => count(gap.events ?? "unknown") },
     numberColumn("Buffers", (gap) => gap.buffers),
   ];
@@ -127,12 +133,16 @@ export function Missing({ missing, gone, limit = 6, confirms, onGap }: Props): J
   if (!gravest)
     return confirms && missing ? <Notice tone="good">Nothing is missing.</Notice> : null;
   const shown = showsAll || items.length <= limit + 1 ? items : items.slice(0, limit);
+  const isLoss =
+    !missing || missing.gaps.left_out > 0 || missing.gaps.rows.some((gap) => !gap.cause);
   return (
     <section class="missing" data-tone={KINDS[gravest.kind][1]} aria-label="What is missing">
       <ul>
         {shown.map(({ kind, text, advice, file }) => (
           <li data-kind={kind} role={kind === "gone" ? "alert" : undefined}>
-            <span class={`badge ${KINDS[kind][1]}`}>{KINDS[kind][0]}</span>
+            <span class={`badge ${KINDS[kind][1]}`}>
+              {kind === "gaps" && !isLoss ? "Gap" : KINDS[kind][0]}
+            </span>
             <div>
               <bdi>{sentence(text, file)}</bdi>{" "}
               {advice && <span class="muted">{sentence(advice)}</span>}
