@@ -178,6 +178,8 @@ def test_loss_is_on_every_screen_and_the_gap_is_drawn_and_listed(page, folder):
             ".processes .share-of-one",
             [f"{row['cpu_percent']:.1f}%" for row in report["cpu"]["rows"]],
         )
+        counted = re.search(r"processor for the ([\d.]+) ms", page.texts(".pictures header")[0])
+        assert float(counted[1]) == pytest.approx(report["cpu"]["period_ns"] / 1e6, rel=0.01)
         for screen in "Files", *SCREENS:
             page.press(screen)
             page.wait_text(screen, "nav [aria-current=page]")
@@ -192,7 +194,7 @@ def test_machines_are_apart_and_rows_have_dates_and_files(page, folder):
     paths = [two_programs().write(folder / "a.etl"), notes({"n": 1}).write(folder / "b.etl")]
     with dashboard(*paths, other.write(folder / "c.etl")) as site:
         page.open(site.url)
-        page.wait_text("2 machines")
+        page.wait_text("Machine 1 of 2: a.etl, b.etl", "option")
         wait_texts(page, AMOUNTS, ["80 ms", "20 ms"])
         page.press("Events")
         page.wait_text("b.etl", ROWS)
@@ -203,6 +205,21 @@ def test_machines_are_apart_and_rows_have_dates_and_files(page, folder):
         page.press("CPU")
         page.find("option[value='machine:2']").click()
         wait_texts(page, AMOUNTS, ["7 ms"])
+
+
+def test_each_row_has_its_pid_its_file_and_the_period_of_its_share(page, folder):
+    trace = programs(f"{'long' * 20}.exe")
+    for ms, old, new in (1, 0, 104), (21, 104, 0), (41, 0, 104), (201, 104, 0), (221, 0, 104):
+        trace.add(ms * MS, events.cswitch(old, new))
+    path = trace.add(231 * MS, events.cswitch(104, 0)).write(folder / "t.etl")
+    etwctl("dump", path, "--until", at(42), "-o", folder / "a.etwd")
+    etwctl("dump", path, "--from", at(200), "-o", folder / "b.etwd")
+    with dashboard(folder / "a.etwd", folder / "b.etwd") as site:
+        page.open(site.url)
+        wait_texts(page, ".processes .origin", ["of 40 ms in a.etwd", "of 30 ms in b.etwd"])
+        assert page.texts(".processes .share-of-one") == ["50.0%", "33.3%"]
+        pid, link = page.find(".processes .id").rect, page.find(".processes th a").rect
+        assert pid["x"] + pid["width"] <= link["x"] + link["width"] + 1
 
 
 def test_the_time_shown_is_that_of_the_events_and_not_of_an_old_header(page, folder):
@@ -333,6 +350,42 @@ def test_a_sessions_history_is_listed_and_narrowed(page, serve, folder):
         wait_for(lambda: [row[-3:] for row in page.texts(ROWS)] == ["n=2"], "one row")
 
 
+@needs_root
+def test_a_restricted_user_gets_the_history_its_totals_and_no_zero_for_other_times(
+    page, serve, folder
+):
+    replay = {"file": str(notes({"n": 1}, {"n": 2}).write(folder / "t.etl")), "speed": "max"}
+    access = [rule("s", allow=["subscribe", "status"], fields=[])]
+    daemon = serve({"sessions": {"s": {"replay": replay, "history": "1MiB"}}, "access": access})
+    daemon.wait_state("s", "stopped")
+    with dashboard(user=User(daemon)) as site:
+        page.open(f"{site.url}#screen=statistics&event=Note&value=count")
+        page.wait_text("of the events kept", ".results header")
+        assert "2" in page.texts(".results td")
+        page.run("location.hash += '&from=2026-03-01T09:00&until=2026-03-01T09:01'")
+        page.wait_text("only from 2026-03-01 09:30:00", ".missing")
+        page.wait_text("incomplete", ".results td")
+        assert "0" not in page.texts(".results td")
+        page.press("Events")
+        page.wait_text("Nothing is known of this range", ".view")
+
+
+def test_live_statistics_have_the_times_of_the_events_after_a_replay_restarts(page, serve, looping):
+    daemon = serve({"sessions": {"s": looping}})
+    with dashboard(daemon=daemon) as site:
+        page.open(f"{site.url}#screen=events")
+        page.wait_text("side=left", ROWS)
+        daemon.ctl("stop", "s")
+        daemon.wait_subscribers("s", 1)
+        daemon.ctl("start", "s")
+        page.wait_text("later than they were recorded")
+        [gap] = site.poll("session:s", outlast="true")["missing"]["gaps"]["rows"]
+        page.run("location.hash = 'screen=statistics&event=Note&by=event&every=100ms'")
+        page.press("Events of Note")
+        page.wait_text("side=left", ROWS)
+        assert in_url(page)["until"] > gap["until"]
+
+
 def test_a_stop_of_the_session_or_the_daemon_leaves_the_rows_and_a_gap(page, serve, looping):
     def wait_gap(cause):
         pattern = rf"(?s)side=left.*Gap of [\d.]+ m?s: {cause}.*side=left"
@@ -352,6 +405,8 @@ def test_a_stop_of_the_session_or_the_daemon_leaves_the_rows_and_a_gap(page, ser
 
         daemon.kill()
         page.wait_text("daemon does not answer", ".missing")
+        page.wait_text("The session was not running", ".missing")
+        assert "lost" not in page.texts(".missing")[0].lower()
         page.wait_text("side=left", ROWS)
         daemon.start()
         daemon.ctl("start", "s")

@@ -9,6 +9,7 @@ from support.dashboard import MS, dashboard, notes, two_programs
 from support.etl import Trace
 from support.harness import dump, etwctl, json_lines, wait_for
 from support.sample_trace import sample_trace, write_long_sample, write_sample
+from support.slow_programs import programs
 from support.users import on_demand
 
 pytestmark = pytest.mark.threads
@@ -243,6 +244,43 @@ def test_the_page_the_report_and_stats_agree(whole, folder, kind):
     assert any(row["cpu_ns"] for row in rows) == (kind in ("whole", "cut", "holed"))
 
 
+@pytest.mark.parametrize("suffix", ["etwd", "etl"])
+def test_files_that_overlap_are_named_by_the_page_the_report_and_stats(folder, suffix):
+    whole = notes(*({"n": n} for n in range(100))).write(folder / "t.etl")
+    a, b, c = (folder / f"{name}.{suffix}" for name in "abc")
+    for path, start, end in (a, 10, 50), (b, 30, 70), (c, 70, 90):
+        etwctl("dump", whole, "--from", at(start), "--until", at(end), "-o", path)
+
+    def overlaps(told):
+        return [item["text"] for item in told["missing"]["items"] if item["kind"] == "overlap"]
+
+    [said] = overlaps(answer("report", a, b, c))
+    times = "from 2026-03-01 09:30:00.030Z to 2026-03-01 09:30:00.049Z"
+    assert said.startswith(f"{a.name} and {b.name} overlap {times}")
+    assert said in etwctl("stats", a, b, c).stderr
+    with dashboard(a, b, c) as site:
+        assert overlaps(site.read()) == [said]
+    assert not overlaps(answer("report", a, b, "--from", at(55)))
+    etwctl("dump", a, b, "-o", folder / "merged.etwd")
+    assert len(overlaps(answer("info", folder / "merged.etwd"))) == 1
+
+
+def test_files_that_follow_each_other_share_their_tracks_and_have_their_own_rows(folder):
+    whole, paths = write_sample(folder / "t.etl", 0.3), [folder / "a.etwd", folder / "b.etwd"]
+    etwctl("dump", whole, "--until", at(100), "-o", paths[0])
+    etwctl("dump", whole, "--from", at(200), "-o", paths[1])
+    with dashboard(*paths) as site:
+        cpu = site.cpu()
+    assert sorted(track["cpu"] for track in cpu["timeline"]["tracks"]) == [0, 1, 2, 3]
+    apart = [row for path in paths for row in answer("report", path)["cpu"]["rows"]]
+    for rows in cpu["processes"]["rows"], answer("report", *paths)["cpu"]["rows"]:
+        assert {row["file"] for row in rows} == {"a.etwd", "b.etwd"}
+        assert sorted((row["cpu_ns"], row["period_ns"]) for row in rows) == sorted(
+            (row["cpu_ns"], row["period_ns"]) for row in apart
+        )
+    assert "game.exe in b.etwd" in etwctl("report", *paths).stdout
+
+
 def test_machines_are_apart_in_files_and_in_a_recording_that_merges_them(folder):
     other = sample_trace(0.5)
     other.boot_time -= 10**12
@@ -330,6 +368,48 @@ def test_a_session_has_its_history_and_a_gap_between_runs(serve, folder):
     ] == [1, 2, True, 1, 2]
     times = [row["time"] if "time" in row else row["gap"]["until"] for row in rows]
     assert times == sorted(times)
+
+
+@pytest.mark.release_only
+def test_the_history_fills_the_time_that_no_page_watched_if_it_can(serve, folder):
+    file = notes(*({"n": n // 2} for n in range(10))).write(folder / "t.etl")
+    replay = {"file": str(file), "repeat": "forever", "speed": 0.2}
+    sessions = {name: {"replay": replay, "history": "4MiB"} for name in ("kept", "restarted")}
+    sessions["bare"] = {"replay": replay}
+    daemon = serve({"sessions": sessions})
+    with dashboard(daemon=daemon) as site:
+
+        def poll(name):
+            return site.poll(f"session:{name}", history="true", outlast="true")
+
+        wait_for(lambda: all([poll(name)["end_row"] for name in sessions]), "events")
+        for name in sessions:
+            daemon.wait_subscribers(name, 0)
+        daemon.ctl("stop", "restarted")
+        daemon.ctl("start", "restarted")
+        before = {name: poll(name)["end_row"] for name in sessions}
+        wait_for(lambda: all([poll(name)["end_row"] > before[name] + 30 for name in sessions]))
+        said = {
+            name: [item["text"] for item in poll(name)["missing"]["items"]] for name in sessions
+        }
+        rows = site.listed("session:kept")
+    numbers = [row["fields"]["n"] for row in rows if row["event"] == "Note"]
+    assert numbers == [n % 10 // 2 for n in range(len(numbers))] and said["kept"] == []
+    times = [row["time"] for row in rows if row["event"] == "Note"]
+    assert times == sorted(set(times))
+    for name in "bare", "restarted":
+        assert said[name][0].startswith("no page was showing the session, in 1 gap from")
+
+
+def test_what_runs_now_is_charted_beside_what_ran_for_longer(serve, folder):
+    trace = programs(*(f"p{n}.exe" for n in range(10)))
+    tids = [0, *(100 * n + 4 for n in range(1, 11)), 0]
+    for n, ms in enumerate([*range(1, 30_000, 3000), 28_000]):
+        trace.add(ms * MS, events.cswitch(tids[n], tids[n + 1]))
+    daemon = serve({"sessions": {"s": on_demand(trace.write(folder / "t.etl"))}})
+    with dashboard(daemon=daemon) as site:
+        charted = site.cpu("session:s", recent="true")["charted"]
+    assert [one["process"] for one in charted] == [f"p{n}.exe" for n in (0, 1, 2, 3, 4, 5, 8, 9)]
 
 
 def test_a_sessions_present_ranks_what_runs_now_first_and_marks_what_has_ended(serve, folder):

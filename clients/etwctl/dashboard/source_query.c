@@ -2,6 +2,7 @@
 
 #include "clients/c/query_reader.h"
 #include "daemon/engine/query/query_run.h"
+#include "proto/common/base/calendar.h"
 #include "proto/common/os/clock.h"
 
 #define SLICE_EVENTS 32 /* each event may end many windows, whose tables wait to be sent */
@@ -12,6 +13,7 @@ struct source_query {
     table_writer *write;
     struct viewed_source *source;
     struct time_window window;
+    struct time_window kept; /* of a session; all time for a trace */
     uint64_t end_row;
     struct error failure; /* that kept a trace from being read to its end */
     struct query_run run;
@@ -44,6 +46,7 @@ static bool await_source(struct source_query *query, int64_t *first_utc_ns, stru
         mutex_lock(&source->mutex);
         bool is_ready = source->is_session || !source->is_reading;
         *first_utc_ns = extent_measure(&source->extent, ALL_TIME).from_utc_ns;
+        query->kept = source->is_session ? viewed_source_extent(source) : ALL_TIME;
         query->end_row = event_store_end_row(source->store);
         query->failure = source->is_session ? (struct error){0} : source->failure;
         mutex_unlock(&source->mutex);
@@ -136,14 +139,46 @@ static bool load_next(struct source_query *query, uint64_t *row, struct error *e
     return ok;
 }
 
+/* One instant makes the totals incomplete, or the window at the edge of what is kept. */
+static void add_unwatched(struct source_query *query, int64_t edge_utc_ns)
+{
+    const struct timebase utc = {TICKS_MONOTONIC, NS_PER_S};
+    int64_t utc_ns =
+        MAX(MIN(edge_utc_ns, query->window.until_utc_ns - 1), query->window.from_utc_ns);
+    query_run_add_gap(&query->run, &utc,
+                      &(struct gap){GAP_SUBSCRIBER, COUNT_UNKNOWN, 0, utc_ns, utc_ns}, NULL);
+}
+
+static void tell_of_unwatched(struct source_query *query)
+{
+    char from[TIME_TEXT_BYTES], until[TIME_TEXT_BYTES];
+    calendar_format_ns(query->kept.from_utc_ns, from);
+    calendar_format_ns(query->kept.until_utc_ns, until);
+    struct error notice;
+    error_set(&notice, STATUS_OK, "the dashboard has this session only from %s to %s", from, until);
+    api_stream_notice(query->stream, time_window_is_empty(query->kept)
+                                         ? "the dashboard has nothing of this session so far"
+                                         : notice.message);
+}
+
 bool source_query_run(struct source_query *query, struct error *err)
 {
     if (query->failure.status)
         api_stream_notice(query->stream, query->failure.message);
+    struct time_window asked = query->window, kept = query->kept;
+    bool begins_early = asked.from_utc_ns != INT64_MIN && asked.from_utc_ns < kept.from_utc_ns;
+    bool ends_late = (asked.until_utc_ns != INT64_MAX && asked.until_utc_ns > kept.until_utc_ns) ||
+                     asked.from_utc_ns >= kept.until_utc_ns;
+    if (begins_early || ends_late)
+        tell_of_unwatched(query);
+    if (begins_early)
+        add_unwatched(query, kept.from_utc_ns);
     for (uint64_t row = 0; row < query->end_row;)
         if (!load_next(query, &row, err) || !add_chunk(query, err) ||
             !api_stream_send(query->stream, false, err))
             return false;
+    if (ends_late)
+        add_unwatched(query, kept.until_utc_ns);
     query_run_finish(&query->run);
     query_run_warn(&query->run, true, take_warning, query->stream);
     return true;

@@ -50,6 +50,19 @@ static void series_append(struct cpu_index *index, struct owner_series *series, 
     index->entry_count++;
 }
 
+static void series_insert(struct cpu_index *index, struct owner_series *series, int64_t utc_ns,
+                          uint32_t owner)
+{
+    series_append(index, series, utc_ns, owner);
+    if (index->lacks_memory)
+        return;
+    size_t at = owner_series_find(series, utc_ns), later = series->end - 1 - at;
+    memmove(series->utc_ns + at + 1, series->utc_ns + at, later * sizeof *series->utc_ns);
+    memmove(series->owners + at + 1, series->owners + at, later * sizeof *series->owners);
+    series->utc_ns[at] = utc_ns;
+    series->owners[at] = owner;
+}
+
 size_t owner_series_find(const struct owner_series *series, int64_t utc_ns)
 {
     size_t low = series->first;
@@ -99,14 +112,48 @@ static struct indexed_track *find_track(struct cpu_index *index, struct tracked_
     return &index->tracks[*position = i];
 }
 
+/* A trace's last slices end when all the files have been read, and by then a later file may have
+ * gone on in their track. False: that is not so, or the later file has that time too. */
+static bool insert_late_slice(struct cpu_index *index, const struct tracked_cpu *cpu,
+                              int64_t since_ns, int64_t until_ns, uint32_t owner)
+{
+    const size_t *position = cpu->track;
+    if (LIKELY(position && index->tracks[*position].source == cpu->source))
+        return false;
+    for (size_t i = 0; i < index->track_count; i++) {
+        struct owner_series *slices = &index->tracks[i].slices;
+        if (index->tracks[i].cpu != cpu->number)
+            continue;
+        if (until_ns <= since_ns) /* it needs no track of its own */
+            return true;
+        size_t next = owner_series_find(slices, since_ns + 1);
+        bool is_first = next == slices->first;
+        if (next == slices->end || slices->utc_ns[next] < until_ns ||
+            (!is_first && slices->owners[next - 1] != OWNER_UNKNOWN))
+            continue;
+        bool leaves_time = slices->utc_ns[next] > until_ns;
+        if (!is_first && slices->utc_ns[next - 1] == since_ns)
+            slices->owners[next - 1] = owner;
+        else
+            series_insert(index, slices, since_ns, owner);
+        if (leaves_time)
+            series_insert(index, slices, until_ns, OWNER_UNKNOWN);
+        return true;
+    }
+    return false;
+}
+
 static void add_slice(struct cpu_tracker *tracker, struct tracked_cpu *cpu, int64_t until_ns,
                       bool is_known)
 {
     struct cpu_index *index = CONTAINER(tracker, struct cpu_index, tracker);
     const struct indexed_thread *thread = cpu->owner;
-    struct indexed_track *track = thread ? find_track(index, cpu) : NULL;
     int64_t since_ns = time_window_clamp(index->window, cpu->since_ns);
     until_ns = time_window_clamp(index->window, until_ns);
+    if (!thread ||
+        insert_late_slice(index, cpu, since_ns, until_ns, is_known ? thread->owner : OWNER_UNKNOWN))
+        return;
+    struct indexed_track *track = find_track(index, cpu);
     if (!track || !is_known || until_ns <= MAX(since_ns, series_last_ns(&track->slices)))
         return;
     struct owner_series *slices = &track->slices;

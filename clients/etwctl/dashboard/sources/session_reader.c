@@ -1,5 +1,6 @@
 #include "clients/etwctl/dashboard/sources/session_reader.h"
 
+#include "clients/etwctl/dashboard/sources/catch_up.h"
 #include "proto/common/base/units.h"
 #include "proto/common/os/clock.h"
 
@@ -7,6 +8,12 @@
 #define RETRY_NS (250 * NS_PER_MS)
 /* If time goes back by more than this after a gap, it has restarted. */
 #define DISORDER_NS (100 * NS_PER_MS)
+#define PROBE_MS 1000
+#define HISTORY_MARGIN_MS 2000 /* before the last event that was read */
+#define WHOLE_HISTORY UINT64_MAX
+
+static const char not_running[] = "the session was not running";
+static const char not_shown[] = "no page was showing the session";
 
 struct session_reader {
     struct viewed_source *source;
@@ -28,6 +35,7 @@ struct session_reader {
     int64_t shift_ns;        /* added to a replay's times, so that they never go back */
     const char *break_cause; /* of a gap that lasts until the stream goes on; or NULL */
     enum gap_stage break_stage;
+    struct catch_up catch_up;
     bool is_after_gap;
     bool is_waiting; /* this subscription has had no event yet */
 };
@@ -52,12 +60,14 @@ static void set_notice(struct session_reader *reader, const char *text)
 
 static void begin_break(struct session_reader *reader, enum status status)
 {
+    if (reader->break_cause == not_running && status == STATUS_CANCELLED)
+        reader->break_cause = "the session was stopped and then not watched";
     if (reader->break_cause)
         return;
     reader->break_stage = status && !is_passing(status) ? GAP_SUBSCRIBER : GAP_SOURCE;
-    reader->break_cause = !status                      ? "the session was not running"
+    reader->break_cause = !status                      ? not_running
                           : is_passing(status)         ? "the daemon was away"
-                          : status == STATUS_CANCELLED ? "no page was showing the session"
+                          : status == STATUS_CANCELLED ? not_shown
                                                        : "the subscription had failed";
 }
 
@@ -71,7 +81,8 @@ static bool add_break(struct session_reader *reader, int64_t until_utc_ns)
     batch->gap = (struct gap){reader->break_stage, COUNT_UNKNOWN, 0, reader->reached_utc_ns,
                               MAX(until_utc_ns, reader->reached_utc_ns)};
     viewed_source_add(reader->source,
-                      &(struct event_span){batch, reader->session, .gap = &batch->gap});
+                      &(struct event_span){batch, reader->session, .gap = &batch->gap,
+                                           .gap_cause = reader->break_cause});
     batch_drop(batch);
     reader->break_cause = NULL;
     return true;
@@ -87,8 +98,11 @@ static bool resume(struct session_reader *reader, int64_t utc_ns)
     }
     int64_t back_ns = ticks_minus(reader->reached_utc_ns, ticks_add(utc_ns, reader->shift_ns));
     if (back_ns > (reader->break_cause ? 0 : DISORDER_NS)) {
-        reader->shift_ns =
+        int64_t least_ns =
             ticks_add(ticks_add(reader->shift_ns, back_ns), clock_now_ns() - reader->reached_ns);
+        /* In whole seconds, so that the daemon's windows still begin on them. */
+        reader->shift_ns = ticks_add(least_ns, NS_PER_S - 1) / NS_PER_S * NS_PER_S;
+        atomic_store(&reader->source->shift_ns, reader->shift_ns);
         set_notice(reader, "");
     }
     return !reader->break_cause || add_break(reader, ticks_add(utc_ns, reader->shift_ns));
@@ -170,7 +184,15 @@ static bool add_span(struct session_reader *reader, const struct event_span *spa
         reach(reader, timebase_utc_ns(clock, span->events[span->count - 1].ticks));
     struct event_span events = *span;
     events.gap = NULL;
+    catch_up_note(&reader->catch_up, span);
     return add_shifted(reader, events);
+}
+
+static bool add_unread(struct session_reader *reader, struct event_span span)
+{
+    if (catch_up_skip(&reader->catch_up, &span) && reader->break_cause == not_shown)
+        reader->break_cause = NULL;
+    return add_span(reader, &span);
 }
 
 /* Time goes on in a quiet session, once it is known to go on from where it was. */
@@ -206,7 +228,7 @@ static bool read_stream(struct session_reader *reader, etwd_trace *trace, struct
         for (int64_t left_ns; got >= 0 && (left_ns = due_ns - clock_now_ns()) > 0;) {
             struct event_span span;
             got = trace_read_span(trace, &span, (int)(left_ns / NS_PER_MS) + 1);
-            if (got > 0 && !add_span(reader, &span))
+            if (got > 0 && !add_unread(reader, span))
                 return fail_no_memory(err);
         }
         publish(reader, trace);
@@ -216,27 +238,62 @@ static bool read_stream(struct session_reader *reader, etwd_trace *trace, struct
     return trace_check(trace, err);
 }
 
-static etwd_trace *subscribe(const struct session_reader *reader, bool wants_history)
+static etwd_trace *subscribe(const struct session_reader *reader, uint64_t since_ms)
 {
     etwd_options options = reader->options;
     options.state = 1; /* for the names of threads */
     options.no_reconnect = 1;
-    options.since_ms = wants_history ? UINT64_MAX : 0;
+    options.since_ms = since_ms;
     etwd_trace *trace = etwd_begin_with(reader->session, &options);
     etwd_add_named(trace, "*", NULL);
     int status = etwd_error_status(trace);
-    if (!wants_history ||
-        (status != STATUS_FAILED_PRECONDITION && status != STATUS_PERMISSION_DENIED))
+    if (since_ms && !status)
+        atomic_store(&reader->source->has_history, true);
+    if (!since_ms || (status != STATUS_FAILED_PRECONDITION && status != STATUS_PERMISSION_DENIED))
         return trace;
     etwd_end(trace);
-    return subscribe(reader, false);
+    return subscribe(reader, 0);
+}
+
+/* The time that a replay has come to; or INT64_MIN. */
+static int64_t probe_replay(const struct session_reader *reader)
+{
+    etwd_trace *trace = subscribe(reader, HISTORY_MARGIN_MS);
+    int64_t reached_utc_ns = INT64_MIN, due_ns = clock_now_ns() + PROBE_MS * NS_PER_MS;
+    int64_t last_utc_ns = timebase_utc_ns(&reader->catch_up.clock, reader->catch_up.ticks);
+    struct event_span span;
+    while (reached_utc_ns < last_utc_ns && clock_now_ns() < due_ns &&
+           trace_read_span(trace, &span, PUBLISH_MS) >= 0)
+        reached_utc_ns = trace_reached_utc_ns(trace);
+    etwd_end(trace);
+    return reached_utc_ns;
+}
+
+/* How much of the history to ask for. A replay's runs look alike, so one has started again only if
+ * it is behind what has been read. */
+static uint64_t plan_history(struct session_reader *reader, const struct session_demand *demand)
+{
+    struct catch_up *last = &reader->catch_up;
+    last->is_skipping = last->has_skipped = false;
+    last->skipped_ties = 0;
+    if (!demand->has_history || !last->ties)
+        return demand->has_history ? WHOLE_HISTORY : 0;
+    if (last->clock.is_live) {
+        last->is_skipping = true;
+        int64_t age_ns = clock_now_ns() - timebase_now_ns(&last->clock, last->ticks);
+        return (uint64_t)(MAX(age_ns, 0) / NS_PER_MS) + HISTORY_MARGIN_MS;
+    }
+    if (reader->break_cause != not_shown || !demand->outlasts_runs)
+        return 0;
+    int64_t reached_utc_ns = probe_replay(reader);
+    last->is_skipping = reached_utc_ns >= timebase_utc_ns(&last->clock, last->ticks);
+    return reached_utc_ns == INT64_MIN ? 0 : WHOLE_HISTORY;
 }
 
 /* Returns why it ended. */
 static enum status follow(struct session_reader *reader, const struct session_demand *demand)
 {
-    etwd_trace *trace =
-        subscribe(reader, demand->has_history && reader->reached_utc_ns == INT64_MIN);
+    etwd_trace *trace = subscribe(reader, plan_history(reader, demand));
     struct error err = {0};
     if (trace_check(trace, &err)) {
         viewed_source_set_state(reader->source, true, NULL);

@@ -1,6 +1,6 @@
 /* Reads a session into a source, on a thread of its own, for as long as some page wants it. All
- * pages share the one subscription. Whatever time it is not subscribed becomes a gap. Any thread.
- */
+ * pages share the one subscription. The session's history fills the time for which no page wanted
+ * it. Whatever other time it is not subscribed becomes a gap. Any thread. */
 #pragma once
 #include "clients/c/include/etwd.h"
 #include "clients/etwctl/dashboard/sources/viewed_source.h"
@@ -8,7 +8,7 @@
 /* What a page asks for, each time that it polls. */
 struct session_demand {
     int64_t until_ns; /* on clock_now_ns() */
-    bool has_history; /* that its user may read */
+    bool has_history; /* or may have, for all that its user is told */
     /* Wait for the next run when one ends. That would start a session that starts on demand. */
     bool outlasts_runs;
     bool starts_again; /* after an end or a refusal */

@@ -20,6 +20,9 @@ struct viewed_source {
 
     atomic_size_t holders;
     atomic_int percent_read; /* of a trace */
+    atomic_bool has_history; /* the daemon has given a session's */
+    atomic_int_fast64_t
+        shift_ns; /* how much later than the daemon's a session's latest times are */
 
     struct mutex mutex; /* guards the members below */
     struct event_store *store;

@@ -6,6 +6,7 @@
 #include "proto/common/base/fold.h"
 
 #define RANKING_MAX_ROWS 500
+#define CHART_PRESENT_PROCESSES (CHART_MAX_PROCESSES / 2)
 #define RECENT_NS (2 * NS_PER_S)
 #define LEAST_SAMPLES_IN_COLUMN 8 /* of a busy processor; with fewer, a chart shows only noise */
 
@@ -106,8 +107,10 @@ static void write_row(const struct cpu_answer *answer, bool is_of_threads, size_
     json_unsigned(json, "samples", usage.amounts.samples);
     if (!usage.amounts.cpu_ns && time_of(usage))
         json_unsigned(json, "estimated_ns", time_of(usage));
-    if (time_of(usage))
+    if (time_of(usage)) {
         write_percent(json, "cpu_percent", usage);
+        json_signed(json, "period_ns", usage.period.ns);
+    }
     if (time_of(usage) && answer->has_recent)
         write_percent(json, "recent_percent", usage_at(answer, &answer->recent, is_of_threads, i));
     if (process->has_ended && process->end_utc_ns < answer->picture.columns.window.until_utc_ns)
@@ -144,16 +147,34 @@ static bool find_selected(struct cpu_answer *answer, struct error *err)
     return true;
 }
 
+/* The processes that are busiest now, which have places on the chart however little they did
+ * before. Returns how many. */
+static size_t find_present(struct cpu_answer *answer, size_t present[CHART_PRESENT_PROCESSES])
+{
+    size_t count = 0, ranked = answer->has_recent ? rank(answer, false, true) : 0;
+    for (size_t i = 0; i < ranked && count < CHART_PRESENT_PROCESSES; i++)
+        if (answer->ranks[i].recent_ns && answer->has_selected[answer->ranks[i].index])
+            present[count++] = answer->ranks[i].index;
+    return count;
+}
+
 /* Writes "charted": the busiest processes that have a selected thread. */
 static void choose_charted(struct cpu_answer *answer, size_t charted[CHART_MAX_PROCESSES])
 {
     struct json *json = &answer->view->json;
     size_t *count = &answer->picture.charted;
+    size_t present[CHART_PRESENT_PROCESSES], present_count = find_present(answer, present);
+    size_t free_places = CHART_MAX_PROCESSES - present_count;
     json_open(json, "charted", '[');
     for (size_t i = 0, ranked = rank(answer, false, false);
          i < ranked && *count < CHART_MAX_PROCESSES; i++) {
         const struct cpu_rank *row = &answer->ranks[i];
-        if (answer->has_selected[row->index] && (row->ns || answer->picture.counts_samples)) {
+        bool is_present = false;
+        for (size_t place = 0; place < present_count; place++)
+            is_present |= present[place] == row->index;
+        if (answer->has_selected[row->index] && (row->ns || answer->picture.counts_samples) &&
+            (is_present || free_places)) {
+            free_places -= !is_present;
             charted[(*count)++] = row->index;
             cpu_open_process(json, answer->index->processes.all[row->index]);
             json_close(json, '}');

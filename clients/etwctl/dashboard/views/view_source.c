@@ -23,6 +23,8 @@ bool view_source(struct view_request *view, struct error *err)
     view_open_answer(view);
     json_unsigned(json, "id", source->id);
     json_signed(json, "percent_read", atomic_load(&source->percent_read));
+    json_boolean(json, "has_history", atomic_load(&source->has_history));
+    json_signed(json, "shift_s", atomic_load(&source->shift_ns) / NS_PER_S);
     mutex_lock(&source->mutex);
     json_unsigned(json, "version", source->version);
     json_boolean(json, "is_reading", source->is_reading);

@@ -11,7 +11,7 @@ import { Progress } from "./pending";
 import { AXIS_PX, drawAxis, drawGaps, gapsLabel, type Pen, type Scale } from "./plot/scale";
 import { TimeCanvas } from "./plot/time_canvas";
 import { filtersOf, rangeQuery, select, type Selection } from "./selection";
-import { versionOf, type Source } from "./source";
+import { isUnwatched, versionOf, type Source } from "./source";
 import { instant, lengthOf, timeText } from "./time";
 
 const HEIGHT_PX = 54;
@@ -110,7 +110,11 @@ export function Overview({
           ) : isStale && progress !== undefined ? (
             <Progress share={progress} label="Counting" />
           ) : (
-            <strong>{answer && !isStale && caption(answer)}</strong>
+            <strong>
+              {isUnwatched(source, selection.range)
+                ? "Not watched"
+                : answer && !isStale && caption(answer)}
+            </strong>
           )}
           <span class="muted">
             {source.extent && `${timeText(source.extent.from).slice(0, 10)}, times in UTC`}

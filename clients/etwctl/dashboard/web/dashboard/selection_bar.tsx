@@ -17,16 +17,22 @@ interface Props {
 }
 
 function SourceChoice({ selection, sessions, listed }: Props): JSX.Element {
+  const machines = listed.filter(({ name }) => name.startsWith("machine:"));
   const groups: Record<string, ListedSource[]> = {
     Sessions: sessions.map(({ name }) => ({ name: sessionSource(name) })),
-    Machines: listed.filter(({ name }) => name.startsWith("machine:")),
+    Machines: machines,
     Snapshots: listed.filter(({ name }) => name.startsWith("snapshot:")),
   };
   const isListed = Object.values(groups)
     .flat()
     .some(({ name }) => name === selection.source);
+  const place = (one: ListedSource): string =>
+    machines.length > 1 && machines.includes(one)
+      ? `Machine ${machines.indexOf(one) + 1} of ${machines.length}: `
+      : "";
   const option = (one: ListedSource): JSX.Element => (
     <option key={one.name} value={one.name}>
+      {place(one)}
       {sourceTitle(one)}
     </option>
   );

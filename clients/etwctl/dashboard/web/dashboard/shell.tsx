@@ -13,7 +13,7 @@ import { ScreenMissing, withItems } from "./screen_missing";
 import { SCREENS, type Screen, type ScreenProps } from "./screens";
 import { link, select, sessionOf, sessionSource, useSelection } from "./selection";
 import { SelectionBar } from "./selection_bar";
-import { useSource, useSourceList, type Opened, type Source } from "./source";
+import { unwatchedItems, useSource, useSourceList, type Opened, type Source } from "./source";
 import { SourceState } from "./source_state";
 import { instant } from "./time";
 
@@ -81,7 +81,6 @@ export function Shell({ files, window }: { files: TraceFile[]; window?: TimeWind
     askedScreen ?? screens.find(({ id }) => id === usualScreen(kind === "files", source))!;
   const selection = { ...asked, screen: screen.id, source: name };
   const showsSource = !!screen.showsSelection && !!name;
-  const machines = listed.filter((one) => one.name.startsWith("machine:")).length;
   useEffect(() => {
     if (showsSource) select({ source: name }, { replace: true });
   }, [showsSource, name, asked.source]);
@@ -112,17 +111,14 @@ export function Shell({ files, window }: { files: TraceFile[]; window?: TimeWind
           </div>
         )}
         <Missing
-          missing={withItems(
-            showsSource || kind === "files" ? source?.missing : undefined,
-            screenItems,
-          )}
+          missing={withItems(showsSource || kind === "files" ? source?.missing : undefined, [
+            ...(showsSource && source ? unwatchedItems(source, selection.range) : []),
+            ...screenItems,
+          ])}
           gone={gone && goneText(gone)}
           limit={3}
           onGap={goToGap}
         />
-        {showsSource && machines > 1 && (
-          <Notice>The files are of {machines} machines or boots. Choose among them above.</Notice>
-        )}
         {window && <Notice>This dashboard is of the time {windowText(window)}.</Notice>}
         {showsSource && source && !gone && (
           <SourceState source={source} session={session} again={opened.again} />

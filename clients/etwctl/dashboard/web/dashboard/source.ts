@@ -1,10 +1,11 @@
 /** The dashboard's sources, and the state of the one that is shown. */
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { MissingFacts } from "../shared/missing";
+import type { MissingFacts, MissingItem } from "../shared/missing";
 import { call, Problem, type Query } from "./api";
 import type { Session } from "./daemon";
 import { filtersOf, rangeQuery, sessionOf, type Selection } from "./selection";
-import { instant, type Range } from "./time";
+import { dateAndTime } from "../shared/format";
+import { instant, timeText, type Range } from "./time";
 
 /** With no range, a session's screens show this much of its present. */
 export const PRESENT_S = 60;
@@ -37,6 +38,9 @@ export interface Source {
   first_row: number;
   end_row: number;
   has_cpu: boolean;
+  has_history: boolean;
+  /** How much later than the daemon's a replay's latest times are shown. */
+  shift_s: number;
   missing?: MissingFacts;
 }
 
@@ -93,8 +97,7 @@ export function useSource(name: string | undefined, session?: Session): Opened {
     const query = {
       source: name,
       hidden: document.hidden,
-      history:
-        !!session?.allow.includes("snapshot") && (!session.status || !!session.status.history),
+      history: session?.status?.events === undefined || !!session.status.history,
       outlast: outlastsRuns(session),
       again: wantsAgain.current,
     };
@@ -124,6 +127,24 @@ export function useSource(name: string | undefined, session?: Session): Opened {
 export function versionOf({ id, version, isSession, extent }: Source, range?: Range): string {
   const isPast = isSession && range && extent && range.until < extent.until;
   return isPast ? `${id}` : `${id} ${version}`;
+}
+
+/** Whether the dashboard has none of that time of a session, so that nothing is known of it. */
+export function isUnwatched({ isSession, extent }: Source, range?: Range): boolean {
+  return (
+    isSession && !!range && (!extent || range.until <= extent.from || range.from >= extent.until)
+  );
+}
+
+/** For the statement of what is missing, if the range goes beyond what is kept of a session. */
+export function unwatchedItems({ isSession, extent }: Source, range?: Range): MissingItem[] {
+  if (!isSession || !range || (extent && range.from >= extent.from && range.until <= extent.until))
+    return [];
+  const time = (at: bigint): string => `${dateAndTime(timeText(at))} UTC`;
+  const text = extent
+    ? `the dashboard has this session only from ${time(extent.from)}${range.until > extent.until ? ` to ${time(extent.until)}` : ""}`
+    : "the dashboard has nothing of this session so far";
+  return [{ kind: "unwatched", text, advice: "what happened at other times is not known" }];
 }
 
 /** The selection's source and time, for the screens that show a session's present. */

@@ -17,7 +17,7 @@ import { TimeCanvas, type Point } from "../plot/time_canvas";
 import { select } from "../selection";
 import type { Source } from "../source";
 import { clockText, digitsFor, instant, plus, type Range } from "../time";
-import { OTHERS, type Cpu, type Palette } from "./data";
+import { hasSeveralFiles, OTHERS, type Cpu, type Palette } from "./data";
 
 export const GUTTER_PX = 52;
 const HEIGHT_PX = 200;
@@ -45,8 +45,11 @@ function seriesOf({ cpu, palette }: PictureProps): { known: Series[]; unknown: n
     amounts.map(
       (amount, i) => (amount * perNs) / Math.min(spanNs - i * cpu.column_ns, cpu.column_ns),
     );
+  const namesFiles = hasSeveralFiles(cpu);
   const known = cpu.charted.map((one, i) => ({
-    label: `${one.process} ${one.pid ?? ""}`.trim(),
+    label: [one.process, one.pid, namesFiles && one.file && `in ${one.file}`]
+      .filter(Boolean)
+      .join(" "),
     colour: palette.colour(one),
     rates: rates(cpu.chart.processes[i]),
   }));

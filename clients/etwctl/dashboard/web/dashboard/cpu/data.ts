@@ -1,4 +1,5 @@
 /** What view_cpu gives. */
+import { duration } from "../../shared/format";
 import { SERIES_COLOURS, seriesColour } from "../../shared/theme";
 import type { Columns } from "../answers";
 import type { Change } from "../selection";
@@ -26,6 +27,8 @@ export interface Usage {
   /** 100 is one processor. Each is absent if it is not known. */
   cpu_percent?: number;
   recent_percent?: number;
+  /** What `cpu_percent` is a share of. */
+  period_ns?: number;
   /** When the process ended. */
   end?: string;
 }
@@ -70,6 +73,15 @@ export const OTHERS = "--series-other";
 
 export const threadName = ({ thread, tid }: Thread): string =>
   [thread, tid].filter(Boolean).join(" ") || "(unknown)";
+
+/** The periods that the rows' shares are of, as they are shown. Each file, and each run of a
+ * session, has its own. */
+export const periodsOf = ({ processes }: Cpu): string[] => [
+  ...new Set(processes.rows.flatMap(({ period_ns }) => (period_ns ? [duration(period_ns)] : []))),
+];
+
+export const hasSeveralFiles = ({ processes }: Cpu): boolean =>
+  new Set(processes.rows.map(({ file }) => file)).size > 1;
 
 /** Undefined for the time that has no process. */
 export function selecting(row: Process | Thread): Change | undefined {

@@ -5,6 +5,8 @@ import { count, duration, percent, plural } from "../../shared/format";
 import { Card, Empty } from "../../shared/parts";
 import { link, NO_PROCESS, type Selection } from "../selection";
 import {
+  hasSeveralFiles,
+  periodsOf,
   selecting,
   threadName,
   type Cpu,
@@ -35,22 +37,42 @@ function amountText({ cpu_ns, estimated_ns, samples }: Row): string {
 
 const percentText = (value?: number): string => percent((value ?? NaN) / 100);
 
+/** The name gives way to the id, which tells rows apart. */
 function Name({ row }: { row: Row }): JSX.Element {
-  const [name, detail] = "owner" in row ? [threadName(row), row.process] : [row.process, row.pid];
+  const isThread = "owner" in row;
+  const [name, id] = isThread ? [row.thread, row.tid] : [row.process, row.pid];
+  const title = isThread ? `${threadName(row)} ${row.process}` : `${row.process} ${id ?? ""}`;
   return (
-    <span title={`${name} ${detail ?? ""}${row.file ? `, in ${row.file}` : ""}`}>
-      <bdi>{name}</bdi> <bdi class="muted">{detail}</bdi>
+    <span title={`${title}${row.file ? `, in ${row.file}` : ""}`}>
+      {name && (
+        <bdi class="name" style={{ maxWidth: `calc(100% - ${`${id ?? ""}`.length + 1}ch)` }}>
+          {name}
+        </bdi>
+      )}{" "}
+      <span class={isThread ? "id" : "id muted"}>{id ?? (name ? "" : "(unknown)")}</span>{" "}
+      {isThread && <bdi class="muted">{row.process}</bdi>}
     </span>
   );
+}
+
+/** With several files or runs, says which a row is of. */
+function originOf(cpu: Cpu): (row: Row) => string {
+  const namesFiles = hasSeveralFiles(cpu);
+  const givesPeriods = !cpu.recent_ns && periodsOf(cpu).length > 1;
+  return ({ file, period_ns }) =>
+    [givesPeriods && period_ns && `of ${duration(period_ns)}`, namesFiles && file && `in ${file}`]
+      .filter(Boolean)
+      .join(" ");
 }
 
 function Line({
   row,
   most,
+  origin,
   cpu,
   palette,
   selection,
-}: Props & { row: Row; most: number }): JSX.Element {
+}: Props & { row: Row; most: number; origin: string }): JSX.Element {
   const change = selecting(row);
   const isThread = "owner" in row;
   const isSelected =
@@ -85,6 +107,11 @@ function Line({
             </span>
           )}
         </div>
+        {origin && (
+          <bdi class="origin muted" title={origin}>
+            {origin}
+          </bdi>
+        )}
       </th>
       <td class="track">
         {change ? (
@@ -112,6 +139,7 @@ export function Rankings(props: Props): JSX.Element {
   const { rows, left_out } = cpu[of];
   const [limit, setLimit] = useState(FIRST_ROWS);
   const title = `Busiest ${of}`;
+  const origin = originOf(cpu);
   const most = Math.max(...rows.map((row) => amountOf(cpu, row)), 1);
   return (
     <Card
@@ -145,6 +173,7 @@ export function Rankings(props: Props): JSX.Element {
                   {...props}
                   row={row}
                   most={most}
+                  origin={origin(row)}
                 />
               ))}
             </tbody>

@@ -12,7 +12,7 @@ import { timeQuery, versionOf, type Source } from "../source";
 import { instant, lengthOf, type Range } from "../time";
 import { Chart } from "./chart";
 import "./cpu.css";
-import { Palette, type Cpu } from "./data";
+import { Palette, periodsOf, type Cpu } from "./data";
 import { Rankings } from "./rankings";
 import { Slowest } from "./slowest";
 import { Timeline } from "./timeline";
@@ -36,10 +36,19 @@ function Nothing({ source }: { source: Source }): JSX.Element {
   );
 }
 
-function basis({ unit, has_estimates, is_lower_limit, timeline, gaps }: Cpu): string {
+/** Empty if the shares are of the whole range, or of the present. */
+function periodNote(cpu: Cpu, range: Range): string {
+  const [period, other] = periodsOf(cpu);
+  if (cpu.recent_ns || !period) return "";
+  if (other) return " for the time that each row gives";
+  return period === duration(lengthOf(range)) ? "" : ` for the ${period} that can be counted`;
+}
+
+function basis(cpu: Cpu, range: Range): string {
+  const { unit, has_estimates, is_lower_limit, timeline, gaps } = cpu;
   if (unit === "samples") return "samples a second, since their time cannot be known";
   const parts = [
-    "100% is one processor",
+    `100% is one processor${periodNote(cpu, range)}`,
     gaps.length > 0 && "gaps are left out",
     has_estimates && (timeline ? "≈ is estimated from samples" : "estimated from samples"),
     is_lower_limit && "times may be too low, as many switches are missing",
@@ -97,7 +106,7 @@ export function CpuScreen({ selection, source }: SourceScreenProps): JSX.Element
       <Card
         title="CPU by process"
         class="pictures"
-        note={`${duration(lengthOf(range))}; ${basis(cpu)}${unfiltered}`}
+        note={`${duration(lengthOf(range))}; ${basis(cpu, range)}${unfiltered}`}
         actions={<ZoomButtons source={source} range={range} isZoomed={!!selection.range} />}
       >
         <Chart {...picture} />

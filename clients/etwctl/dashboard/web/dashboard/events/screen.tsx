@@ -5,7 +5,7 @@ import { Card, Empty } from "../../shared/parts";
 import { Pending, Progress } from "../pending";
 import type { SourceScreenProps } from "../screens";
 import { filtersOf, rangeQuery, select, wordsOf } from "../selection";
-import type { Source } from "../source";
+import { isUnwatched, type Source } from "../source";
 import { useCarriedRows } from "./carried";
 import { EventDetail } from "./detail";
 import { isGap, type Row } from "./event";
@@ -129,6 +129,8 @@ export function EventsScreen({ selection, source, files }: SourceScreenProps): J
               words={wordsPattern(selection.search)}
               showsFiles={files.length > 1}
             />
+          ) : isUnwatched(source, range) ? (
+            <Empty title="Nothing is known of this range" />
           ) : (
             <Nothing pager={pager} source={source} />
           )}

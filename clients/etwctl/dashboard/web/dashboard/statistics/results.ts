@@ -1,7 +1,8 @@
 /** Reads the tables of a query from /api/v1/stats. */
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Exact } from "../../shared/exact";
 import { Problem, records, type Query } from "../api";
+import { parseTime, timeText } from "../time";
 
 const AGAIN_MS = 500;
 const LIVE_WINDOWS = 120;
@@ -70,6 +71,38 @@ function withRecords(results: Results, group: StatsRecord[], isLive: boolean): R
     notices: [...new Set([...results.notices, ...notices])],
     state: hasWindows && !isLive && tables.length > MAX_WINDOWS ? "cut" : "reading",
   };
+}
+
+function shiftedTable(table: ResultTable, shiftNs: bigint): ResultTable {
+  const later = <T>(cell: T): T | string => {
+    const time = typeof cell === "string" ? parseTime(cell) : undefined;
+    return time === undefined ? cell : timeText(time + shiftNs);
+  };
+  const cells = (all: Record<string, Cell>, columns: ResultColumn[]): Record<string, Cell> => {
+    const times = columns.filter(({ unit, name }) => unit === "time" && name in all);
+    return { ...all, ...Object.fromEntries(times.map(({ name }) => [name, later(all[name]!)])) };
+  };
+  const rows = table.rows.map((row) => ({
+    ...row,
+    by: cells(row.by, table.columns.by),
+    values: cells(row.values, table.columns.values),
+  }));
+  return { ...table, from: later(table.from), until: later(table.until), rows };
+}
+
+/** Puts the daemon's results on the clock of the other screens. Those of a run that has ended keep
+ * that run's shift. */
+export function useShifted(results: Results, shiftS: number): Results {
+  const shift = useRef(shiftS);
+  if (results.state === "reading") shift.current = shiftS;
+  const shiftNs = BigInt(shift.current) * 1_000_000_000n;
+  return useMemo(
+    () =>
+      shiftNs
+        ? { ...results, tables: results.tables.map((table) => shiftedTable(table, shiftNs)) }
+        : results,
+    [results, shiftNs],
+  );
 }
 
 /** Reads one reply. What is shown stays until its first table, so a stopped session keeps its last. */

@@ -22,6 +22,8 @@ interface Props {
   source: Source;
   /** Absent for a session's present. */
   range?: Range;
+  /** The results are of what is kept of a session that is not running. */
+  isStopped: boolean;
 }
 
 interface ListedProps extends Props {
@@ -112,6 +114,7 @@ function TableCard(props: ListedProps): JSX.Element {
   const { results, listed, query, selection, range } = props;
   const note = joined(
     listed.from && `${windowText(listed)} UTC`,
+    props.isStopped && "of the events kept, since the session is not running",
     !range && liveNote(results, listed),
     !!listed.omitted_groups && `${plural(listed.omitted_groups, "more group")} not listed`,
     listed.columns.values.some(({ unit }) => unit === "percent") && "100% is one processor",
