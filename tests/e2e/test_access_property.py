@@ -262,7 +262,8 @@ def test_what_is_hidden_makes_no_difference(serve, folder, seed):
     user = User(serve({"sessions": sessions, "access": access, "grpc": {"port": free_port()}}))
 
     selectors = [("*", "pid > 0"), ("*", f"text contains ['{MARKER}', '{rng.choice(WORDS)}']")]
-    selectors += [(rng.choice(["*", "Open", "A:*", "Opem"]), random_filter(rng)) for _ in range(4)]
+    selectors += [("*", f"anywhere contains ['{MARKER}', '.exe', '=1']")]
+    selectors += [(rng.choice(["*", "Open", "A:*", "Opem"]), random_filter(rng)) for _ in range(3)]
     results = [[experience(user, name, *selector) for name in paths] for selector in selectors]
     for selector, (first, second) in zip(selectors, results):
         assert first == second, selector

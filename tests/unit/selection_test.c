@@ -195,9 +195,8 @@ static void names_that_no_event_has_are_reported(void)
         {"Kernel:Frame/End", NULL,
          "no event matches 'Kernel:Frame/End'; the nearest is 'Kernel:Process/Start'"},
         {"*", "id == 99 and fields.Szie > 1",
-         "no event that matches '*' has fields.Szie; the nearest is fields.Size"},
-        {"*", "fields.At.xx > 1",
-         "no event that matches '*' has fields.At.xx; the nearest is fields.At.x"},
+         "no event has fields.Szie; the nearest is fields.Size"},
+        {"*", "fields.At.xx > 1", "no event has fields.At.xx; the nearest is fields.At.x"},
         {"Kernel:*", "fields.Size > 1", "no event that matches 'Kernel:*' has fields.Size"},
         {"*", "fields.Name > 1", "fields.Name is text, so the filter's comparison never holds"},
     };

@@ -1,6 +1,7 @@
 /* Compiles a parsed filter for one schema into steps. Comparisons that the schema alone decides are
  * evaluated here, and produce no step. */
 #include "daemon/engine/filter/program.h"
+#include "daemon/engine/filter/text_tests.h"
 #include "proto/common/base/buffer.h"
 
 struct filter_compiler {
@@ -84,6 +85,9 @@ static step_link compile_term(const struct filter_compiler *c, const struct term
     if (!bind_operand(&step, c->schema))
         return step.next[OUTCOME_UNKNOWN];
     choose_method(&step);
+    if (term->operand == OPERAND_ANYWHERE && test_schema_names(&step, c->schema))
+        return step.next[OUTCOME_TRUE];
+    step.seeks_values = term->operand == OPERAND_ANYWHERE && may_be_in_values(&term->texts);
     if (term->operand < OPERAND_PID)
         return step.next[step_run(&step, &(struct event){.schema = c->schema}, NULL)];
 

@@ -53,6 +53,7 @@ enum term_operand {
     OPERAND_STATE,
     OPERAND_STACK,
     OPERAND_TEXT,
+    OPERAND_ANYWHERE,
     /* These have a path. */
     OPERAND_LABEL,
     OPERAND_FIELD,

@@ -216,7 +216,10 @@ static void describe_field(struct buffer *out, const struct name_validation *val
                       describe_type(seen->type));
         return;
     }
-    buffer_printf(out, "no event that matches '%s' has ", validation->pattern->text);
+    if (strcmp(validation->pattern->text, "*") == 0)
+        buffer_append_text(out, "no event has ");
+    else
+        buffer_printf(out, "no event that matches '%s' has ", validation->pattern->text);
     append_path(out, term, term->path_size);
     if (*seen->nearest.name) {
         buffer_append_text(out, "; the nearest is ");

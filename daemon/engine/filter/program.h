@@ -34,6 +34,7 @@ struct filter_step {
     uint8_t operand; /* a copy of the term's, to save a pointer lookup */
     uint8_t method;
     bool is_plain_field; /* in no struct, and no array */
+    bool seeks_values;   /* for `anywhere`: a needle may be in a number, or in Name=value */
 };
 
 struct filter_program {

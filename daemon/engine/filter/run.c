@@ -226,6 +226,8 @@ static enum outcome test_header(const struct filter_step *step, const struct eve
         return test_stack(step, event->stack);
     case OPERAND_TEXT:
         return test_any_text(step, event);
+    case OPERAND_ANYWHERE:
+        return test_anywhere(step, event);
     case OPERAND_TIME:
     case OPERAND_FILE:
     case OPERAND_HOST:

@@ -40,6 +40,7 @@ static const struct field headers[] = {
     [OPERAND_STATE] = {"state", FIELD_BOOLEAN},
     [OPERAND_STACK] = {"stack", FIELD_TEXT},
     [OPERAND_TEXT] = {"text", FIELD_TEXT},
+    [OPERAND_ANYWHERE] = {"anywhere", FIELD_TEXT},
     [OPERAND_LABEL] = {"labels", FIELD_TEXT},
     [OPERAND_FIELD] = {"fields"},
 };
@@ -142,6 +143,8 @@ static bool check_header_type(struct lexer *lexer, const struct term *term)
     bool is_text = header->type >= FIELD_TEXT;
     if (term->operand == OPERAND_FIELD)
         return true;
+    if (term->operand == OPERAND_ANYWHERE && term->relation != RELATION_CONTAINS)
+        return fail_here(lexer, "write 'anywhere contains'");
     if (term->operand == OPERAND_TIME &&
         (relation_tests_bits(term->relation) || relation_searches(term->relation)))
         return fail_here(lexer, "compare a time with one of == != < <= > >=");
@@ -194,7 +197,8 @@ bool term_parse(struct lexer *lexer, struct arena *arena, struct term *term, boo
 size_t term_render_cost(const struct term *term)
 {
     bool renders = term->operand == OPERAND_MESSAGE || term->operand == OPERAND_STACK ||
-                   term->operand == OPERAND_TEXT || term->operand == OPERAND_LABEL;
+                   term->operand == OPERAND_TEXT || term->operand == OPERAND_ANYWHERE ||
+                   term->operand == OPERAND_LABEL;
     return renders ? 1 + term->texts.count : 0;
 }
 

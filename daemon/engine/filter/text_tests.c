@@ -150,3 +150,91 @@ enum outcome test_any_text(const struct filter_step *step, const struct event *e
     buffer_release(&search.scratch);
     return matches ? OUTCOME_TRUE : search.is_unsure ? OUTCOME_UNKNOWN : OUTCOME_FALSE;
 }
+
+/* ---- Anywhere in an event ---- */
+
+static bool is_in_name(const struct filter_step *step, const char *name)
+{
+    return test_text(step, name, strlen(name)) == OUTCOME_TRUE;
+}
+
+/* This recursion and the next follow a schema, so SCHEMA_MAX_DEPTH bounds them. */
+static bool is_in_field_names(const struct filter_step *step, const struct field *fields,
+                              size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (is_in_name(step, fields[i].name) ||
+            (fields[i].type == FIELD_STRUCT &&
+             is_in_field_names(step, fields[i].members, fields[i].member_count)))
+            return true;
+    return false;
+}
+
+bool test_schema_names(const struct filter_step *step, const struct schema *schema)
+{
+    return is_in_name(step, schema->provider) || is_in_name(step, schema->event) ||
+           is_in_field_names(step, schema->fields, schema->field_count);
+}
+
+bool may_be_in_values(const struct needles *needles)
+{
+    for (size_t i = 0; i < needles->count; i++) {
+        const struct needle *needle = &needles->items[i];
+        static const char of_numbers[] = "0123456789abcdefx.+-", words[] = "true false nan -inf";
+        size_t size = 0;
+        while (size < needle->size && strchr(of_numbers, needle->bytes[size]))
+            size++;
+        if (size == needle->size || memchr(needle->bytes, '=', needle->size) ||
+            needle_is_within(needle, words, sizeof words - 1))
+            return true;
+    }
+    return false;
+}
+
+static void begin_pair(struct buffer *out, const struct field *field)
+{
+    buffer_clear(out);
+    buffer_append_text(out, field->name);
+    buffer_append_char(out, '=');
+}
+
+/* Searches each field as Name=value, and as Name=label. */
+static bool search_pairs(struct text_search *search, const struct field *fields,
+                         const union value *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct field element = fields[i];
+        element.is_array = false;
+        const union value *items = fields[i].is_array ? values[i].list->items : &values[i];
+        for (size_t e = 0; e < (fields[i].is_array ? values[i].list->count : 1); e++) {
+            if (element.type == FIELD_STRUCT) {
+                if (search_pairs(search, element.members, items[e].list->items,
+                                 MIN(items[e].list->count, element.member_count)))
+                    return true;
+                continue;
+            }
+            begin_pair(&search->scratch, &element);
+            render_value(&search->scratch, &element, items[e]);
+            if (search_scratch(search))
+                return true;
+            if (!field_has_labels(&element))
+                continue;
+            begin_pair(&search->scratch, &element);
+            if (render_label(&search->scratch, &element, items[e]) && search_scratch(search))
+                return true;
+        }
+    }
+    return false;
+}
+
+enum outcome test_anywhere(const struct filter_step *step, const struct event *event)
+{
+    struct text_search search = {step};
+    bool matches = (event->process && is_in_name(step, event->process->name)) ||
+                   (event->module && is_in_name(step, event->module->name)) ||
+                   (step->seeks_values && search_pairs(&search, event->schema->fields,
+                                                       event->values, event->value_count));
+    buffer_release(&search.scratch);
+    enum outcome outcome = matches ? OUTCOME_TRUE : test_any_text(step, event);
+    return outcome == OUTCOME_FALSE && search.is_unsure ? OUTCOME_UNKNOWN : outcome;
+}

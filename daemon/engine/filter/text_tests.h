@@ -1,5 +1,5 @@
 /* A filter's comparisons of text: with one string, and with the texts that must be rendered or
- * gathered from an event first. Used by run.c. Any thread. */
+ * gathered from an event first. Any thread. */
 #pragma once
 #include "daemon/engine/filter/program.h"
 
@@ -31,3 +31,10 @@ enum outcome test_stack(const struct filter_step *step, const struct stack *stac
 
 /* The operand `text`: true if any text of the event is. */
 enum outcome test_any_text(const struct filter_step *step, const struct event *event);
+
+/* The operand `anywhere` has two parts: the names of the provider, the event and the fields, which
+ * a schema decides, and the rest. */
+bool test_schema_names(const struct filter_step *step, const struct schema *schema);
+enum outcome test_anywhere(const struct filter_step *step, const struct event *event);
+/* False if rendering an event's numbers cannot help to find any of them. */
+bool may_be_in_values(const struct needles *needles);

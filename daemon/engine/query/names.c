@@ -13,6 +13,8 @@ bool filter_name_parse(struct lexer *lexer, struct arena *arena, struct filter_n
         return false;
     if (name->term.operand == OPERAND_TEXT)
         return fail_at_token(lexer, &first, "text can only be searched; try message, or a field");
+    if (name->term.operand == OPERAND_ANYWHERE)
+        return fail_at_token(lexer, &first, "anywhere can only be searched; name a field");
     size_t size = (size_t)(lexer->token.start - first.start);
     while (size > first.size && (uint8_t)first.start[size - 1] <= ' ')
         size--;
