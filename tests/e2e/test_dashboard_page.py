@@ -11,6 +11,7 @@ from support.users import BOB, User, needs_root, rule
 pytestmark = pytest.mark.release_only
 
 ROWS = ".events [role=rowgroup] [role=row]"
+SELECTED = ".events [aria-selected=true]"
 ENTER, END, DOWN, ESCAPE = "\ue007", "\ue010", "\ue015", "\ue00c"
 MARKUP = "</script><img src=x onerror=alert(1)><b>bold</b>"
 
@@ -89,6 +90,8 @@ def test_a_restricted_user_sees_only_what_is_granted(page, serve, looping):
         for screen in "CPU", "Flame graph", "Events":
             page.press(screen)
             page.wait_text("Hidden", ".missing")
+        page.open(f"{site.url}#screen=statistics&by=fields.side&search=side%3Dleft")
+        page.wait_text("left", "[aria-label=Results]")  # though the rule hides process names
     with dashboard(user=User(daemon, BOB)) as site:
         page.open(site.url)
         page.wait_text("No session is granted to you")
@@ -131,8 +134,10 @@ def test_the_timeline_and_a_stack_by_keyboard_in_both_themes(page, folder):
         light = page.find("body").value_of_css_property("background-color")
         page.press("Use the dark theme")
         assert page.find("body").value_of_css_property("background-color") != light
-
         canvas.send_keys("0")
+        page.driver.refresh()
+        page.press("Use the light theme")
+
         page.press("Events")
         page.find("[name=filter]").send_keys('event startswith "PerfInfo"', ENTER)
         wait_for(lambda: len(page.texts(ROWS)) == 1, "the sample alone")
@@ -140,6 +145,69 @@ def test_the_timeline_and_a_stack_by_keyboard_in_both_themes(page, folder):
         wait_for(lambda: page.texts(".frames li") == ["0x1234", "0x5678"], "the stack")
         page.find(".events").send_keys(ESCAPE)
         wait_for(lambda: not page.texts(".detail"), "the pane to close")
+
+
+def test_a_search_finds_what_a_row_shows_and_back_returns_to_the_row(page, folder):
+    fields = [{"n": n, "say": ["Case", "case", "hay"][n % 3]} for n in range(1, 1501)]
+    fields[999] = {"n": 1000, "TransferSize": 987654}
+
+    def wait_place(first):
+        wait_for(lambda: page.texts(ROWS)[:1] == [first], f"{first} at the top")
+        wait_for(lambda: page.texts(".detail .value")[:1] == ["5"], "the selected row")
+
+    with dashboard(notes(*fields).write(folder / "t.etl")) as site:
+        page.open(f"{site.url}#screen=events")
+        for search in "987654", "transfersize", "n%3D1000":
+            page.run("location.hash = 'screen=events&search=nowhere'")
+            page.wait_text("Clear the search", ".empty")
+            page.run(f"location.hash = 'screen=events&search={search}'")
+            wait_for(lambda: ["n=1000 " in row for row in page.texts(ROWS)] == [True], search)
+
+        page.run("location.hash = 'screen=events&search=hay'")
+        page.wait_text("n=5 ", ROWS)
+        first = page.texts(ROWS)[0]
+        page.find(f"{ROWS}:nth-child(2)").click()
+        page.press("Its neighbours")
+        page.wait_text("n=4 ", ROWS)
+        page.driver.back()
+        wait_place(first)
+        assert "n=5 " in page.texts(SELECTED)[0]
+
+        url = page.driver.current_url
+        page.run("document.querySelector('.events').scrollTop = 150 * 26")
+        wait_for(lambda: page.driver.current_url != url, "the place in the URL")
+        first = page.texts(ROWS)[0]
+        assert "n=452 " in first
+        page.driver.refresh()
+        wait_place(first)
+
+        page.run("location.hash = 'screen=statistics&by=fields.say'")
+        links = ["Events", "Events", "Events, in any letter case", "Events, in any letter case"]
+        wait_for(lambda: sorted(page.texts("[aria-label=Results] a")) == links, "the rows' links")
+
+
+def test_the_flame_graph_keeps_its_view_and_says_what_leaves_it_empty(page, folder):
+    trace = two_programs().add(200 * MS, events.sample(104, 0x1234))
+    trace.add(200 * MS + 1, events.stack(200 * MS, 100, 104, [0x1234, 0x5678]))
+    with dashboard(trace.write(folder / "t.etl")) as site:
+        page.open(f"{site.url}#screen=flame&search=CSwitch")
+        page.wait_text("The search leaves none", ".empty")
+        page.press("Clear the search")
+        page.find("[aria-label=Detail]").send_keys("By address")
+        page.find("[aria-label='Search frames']").send_keys("0x56", ENTER)
+        page.wait_text("Reset zoom")
+        page.driver.refresh()
+        page.wait_text("0x5678", ".pointed")
+        assert page.texts(".flame .match") == ["0x5678"]
+        assert page.texts("[aria-label=Detail] :checked") == ["By address"]
+
+
+def test_a_long_provider_does_not_cut_the_title_of_the_details(page, folder):
+    trace = Trace().add(1, events.tracelogging("Provider" * 20, "Message10"))
+    with dashboard(trace.write(folder / "t.etl")) as site:
+        page.open(f"{site.url}#screen=events&search=Message10&at=2026-03-01")
+        title = page.find(".detail h2")
+        assert title.get_property("scrollWidth") == title.get_property("clientWidth")
 
 
 def test_a_provider_is_found_and_copied_as_yaml(page, serve, looping, folder):

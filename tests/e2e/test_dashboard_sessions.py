@@ -22,6 +22,8 @@ MARKUP = "<img src=x onerror=alert(1)>"
 MISSING = "[aria-label='What is missing']"
 FIRINGS = "[aria-label='Firings of s'] li"
 EVENT_ROWS = ".events [role=row]"
+SELECTED = ".events [aria-selected=true]"
+CAUSE = "Game:Frame, process = game.exe, ms = 250"
 
 
 def looping(folder: Path, **keys: Any) -> dict[str, Any]:
@@ -31,7 +33,7 @@ def looping(folder: Path, **keys: Any) -> dict[str, Any]:
 
 def recorder(folder: Path, **keys: Any) -> dict[str, Any]:
     trigger = {"when": SLOW, "before": "8s", "after": "8s"}
-    path = game(folder / "t.etl", 20, [10 * SECOND + 10])
+    path = game(folder / "t.etl", 20, [10 * SECOND])
     return session(path, **{"triggers": {"slow": trigger}, "snapshots": "shots", **keys})
 
 
@@ -148,8 +150,10 @@ def test_a_snapshot_by_hand_opens_and_downloads_unless_it_is_empty(page, serve, 
 # ---- Triggers ----
 
 
-def test_a_firing_shows_its_cause_and_its_snapshot_opens_at_its_time(page, serve, folder):
-    daemon = serve({"sessions": {"s": recorder(folder)}})
+@pytest.mark.parametrize("extension", ["etwd", "etl"])
+def test_a_firings_snapshot_downloads_and_opens_at_its_cause(page, serve, folder, extension):
+    snapshots = {"folder": "shots", "format": extension}
+    daemon = serve({"sessions": {"s": recorder(folder, snapshots=snapshots)}})
     page.download_to(folder)
     with dashboard(daemon=daemon) as site:
         page.open(f"{site.url}#screen=triggers")
@@ -157,22 +161,47 @@ def test_a_firing_shows_its_cause_and_its_snapshot_opens_at_its_time(page, serve
         page.wait_text("none yet")
         play(daemon)
         (snapshot,) = whole_snapshots(daemon, 1)
-        page.wait_text("Game:Frame, process = game.exe, ms = 250", FIRINGS)
+        page.wait_text(CAUSE, FIRINGS)
         assert "2026-03-01 09:30:10.000" in page.texts(FIRINGS)[0]
         page.press(f"Download {snapshot['file']}")
         saved = folder / "shots" / snapshot["file"]
+        assert saved.suffix == f".{extension}"
         assert downloaded(folder, saved.name).read_bytes() == saved.read_bytes()
 
         daemon.stop()
         daemon.start()
-        page.wait_text("only from its snapshot", FIRINGS)
+        page.wait_text("Open its snapshot to see the cause", FIRINGS)
+        page.wait_text("0 firings\nsince the last restart", "[aria-label='Triggers of s']")
         page.press(f"Open {snapshot['file']}")
-        page.wait_text("ms=250", EVENT_ROWS)  # 800 rows from either end
-        place = parse_qs(urlsplit(page.driver.current_url).fragment)
-        assert place["source"] == [f"snapshot:{snapshot['file']}"]
-        assert place["at"] == ["2026-03-01T09:30:10.000001000Z"]
-        page.press("Statistics")
-        page.wait_text("1,601", "[aria-label=Results]")
+        page.wait_text("ms=250", SELECTED)  # which is not the first of its time
+        page.wait_text(f"slow of session s fired at 2026-03-01 09:30:10.000 on {CAUSE}", ".notice")
+        assert page.texts("[aria-label=Source] :checked") == ["slow at 09:30:10.000, s"]
+        link = urlsplit(page.driver.current_url).fragment
+        assert parse_qs(link)["source"] == [f"snapshot:{snapshot['file']}"]
+        page.press("Triggers")
+        page.wait_text(CAUSE, FIRINGS)
+    with dashboard(daemon=daemon) as site:  # which has not opened it
+        page.open(f"{site.url}#{link}")
+        page.wait_text("ms=250", SELECTED)
+        page.run("location.hash = location.hash.replace(/s-2/, 's-1')")
+        page.wait_text("has no saved snapshot", ".empty")
+        page.run(f"location.hash = '{link}&event=Frame'.replace('=events', '=statistics')")
+        page.wait_text("1,602", "[aria-label=Results]")
+
+
+def test_a_narrow_window_shows_every_tab_and_overprints_nothing(page, serve, folder):
+    daemon = serve({"sessions": {"s": recorder(folder)}})
+    play(daemon)
+    whole_snapshots(daemon, 1)
+    with dashboard(daemon=daemon) as site, page.narrow():
+        page.open(f"{site.url}#screen=triggers")
+        page.wait_text("KiB", FIRINGS)
+        time, buttons = (page.find(f"{FIRINGS} {part}").rect for part in ("time", ".end"))
+        assert time["y"] + time["height"] <= buttons["y"]
+        tabs = [tab.rect for tab in page.driver.find_elements("css selector", "nav a")]
+        assert len(tabs) == 7 and all(tab["x"] + tab["width"] <= 400 for tab in tabs)
+        page.press("Sessions")
+        wait_for(lambda: page.texts(".empty strong") == ["No subscribers"], "no word of rights")
 
 
 def test_a_trigger_fires_by_hand_and_a_cause_stays_text(page, serve, folder):

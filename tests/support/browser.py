@@ -63,6 +63,16 @@ class Browser:
     def run(self, script):
         return self.driver.execute_script(script)
 
+    @contextlib.contextmanager
+    def narrow(self):
+        """A window of 400 pixels, as on a phone."""
+        size = {"width": 400, "height": 900, "deviceScaleFactor": 1, "mobile": False}
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+        try:
+            yield
+        finally:
+            self.driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+
     def download_to(self, folder):
         behaviour = {"behavior": "allow", "downloadPath": str(folder)}
         self.driver.execute_cdp_cmd("Browser.setDownloadBehavior", behaviour)

@@ -11,6 +11,7 @@ struct listed_source {
     struct viewed_source *source;  /* NULL: the place is free */
     struct session_reader *reader; /* or NULL */
     int64_t used_ns;               /* for a session, until when it is wanted */
+    char *coverage;                /* a snapshot's notice of its time and its cause; or NULL */
 };
 
 struct source_list {
@@ -25,6 +26,7 @@ static void release(struct listed_source listed)
 {
     session_reader_destroy(listed.reader);
     viewed_source_drop(listed.source);
+    free(listed.coverage);
 }
 
 struct source_list *source_list_create(const etwd_options *options, struct files_reader *files)
@@ -71,14 +73,18 @@ static bool check_name(const char *name, struct error *err)
 
 /* ---- Snapshots ---- */
 
-static bool read_snapshot(struct viewed_source *source, etwd_trace *trace, struct error *err)
+static bool read_snapshot(struct listed_source *listed, etwd_trace *trace, struct error *err)
 {
+    struct viewed_source *source = listed->source;
     viewed_source_add_trace(source, trace);
     etwd_add_named(trace, "*", NULL);
     struct event_span span;
     int got;
-    while ((got = trace_read_span(trace, &span, SNAPSHOT_READ_TIMEOUT_MS)) > 0)
+    while ((got = trace_read_span(trace, &span, SNAPSHOT_READ_TIMEOUT_MS)) > 0) {
         viewed_source_add(source, &span);
+        if (span.coverage && !listed->coverage && !(listed->coverage = strdup(span.coverage)))
+            return fail_no_memory(err);
+    }
     viewed_source_publish(source, INT64_MIN);
     viewed_source_set_state(source, false, NULL);
     return got ? trace_check(trace, err)
@@ -92,13 +98,14 @@ bool source_list_add_snapshot(struct source_list *list, const char *name, etwd_t
     snprintf(whole, sizeof whole, SNAPSHOT_PREFIX "%s", name);
     struct listed_source listed = {viewed_source_create(whole, false, ALL_TIME)};
     bool ok = (listed.source || fail_no_memory(err)) && check_name(name, err) &&
-              read_snapshot(listed.source, trace, err);
+              read_snapshot(&listed, trace, err);
     etwd_end(trace);
     if (ok) {
         mutex_lock(&list->mutex);
         struct listed_source *place = place_for(list->snapshots, COUNT(list->snapshots), whole);
         struct listed_source old = *place;
-        *place = (struct listed_source){listed.source, .used_ns = clock_now_ns()};
+        *place = listed;
+        place->used_ns = clock_now_ns();
         listed = old;
         mutex_unlock(&list->mutex);
     }
@@ -207,6 +214,8 @@ void source_list_write(struct source_list *list, struct json *json, const char *
             continue;
         json_open(json, NULL, '{');
         json_text(json, "name", list->snapshots[i].source->name);
+        if (list->snapshots[i].coverage)
+            json_text(json, "coverage", list->snapshots[i].coverage);
         json_close(json, '}');
     }
     mutex_unlock(&list->mutex);

@@ -19,9 +19,11 @@ export interface Selection {
   filter: string;
   /** Plain words, each of which an event must have. */
   search: string;
-  /** Where the list of events stands: at a time, and perhaps at one row of that time. */
+  /** The selected event: the first at a time, or one row of that time. */
   at?: bigint;
   row?: number;
+  /** The first event in sight. Absent: the list shows the selected one. */
+  scroll?: { at: bigint; row?: number };
   /** The screens' own parameters, such as a query's, under any names that are not used above. */
   own: Record<string, string[]>;
 }
@@ -31,9 +33,9 @@ export type Change = Partial<Selection>;
 
 export const NO_PROCESS: Change = { pid: undefined, process: undefined, tid: undefined };
 export const NO_NARROWING: Change = { ...NO_PROCESS, filter: "", search: "" };
-const NO_PLACE: Change = { at: undefined, row: undefined };
+export const NO_PLACE: Change = { at: undefined, row: undefined, scroll: undefined };
 
-const NAMES = "screen source from until pid process tid filter search at row".split(" ");
+const NAMES = "screen source from until pid process tid filter search at row scroll".split(" ");
 const CHANGED = "selectionchange";
 /** Windows cuts a new process's name to this length, until its image is loaded. */
 const CUT_NAME_CHARACTERS = 14;
@@ -44,6 +46,8 @@ function parse(hash: string): Selection {
   const number = (name: string): number | undefined =>
     /^\d{1,15}$/.test(text(name)) ? Number(text(name)) : undefined;
   const [from, until] = [parseTime(text("from")), parseTime(text("until"))];
+  const [, scrollTime = "", scrollRow] = /^(.*Z)(\d{1,15})?$/.exec(text("scroll")) ?? [];
+  const scrollAt = parseTime(scrollTime);
   const others = [...given.keys()].filter((name) => !NAMES.includes(name));
   return {
     screen: text("screen"),
@@ -56,12 +60,22 @@ function parse(hash: string): Selection {
     search: text("search"),
     at: parseTime(text("at")),
     row: number("row"),
+    scroll:
+      scrollAt === undefined
+        ? undefined
+        : { at: scrollAt, row: scrollRow ? Number(scrollRow) : undefined },
     own: Object.fromEntries(others.map((name) => [name, given.getAll(name)])),
   };
 }
 
-function format({ range, at, own, ...plain }: Selection): string {
-  const all = { ...plain, ...range, at, ...own };
+function format({ range, at, scroll, own, ...plain }: Selection): string {
+  const all = {
+    ...plain,
+    ...range,
+    at,
+    scroll: scroll && `${timeText(scroll.at)}${scroll.row ?? ""}`,
+    ...own,
+  };
   const pairs = Object.entries(all).flatMap(([name, values]) =>
     [values ?? []]
       .flat()
@@ -76,9 +90,13 @@ function format({ range, at, own, ...plain }: Selection): string {
 export function link(change: Change): string {
   const now = parse(location.hash);
   const isElsewhere = now.source && change.source && change.source !== now.source;
+  const isOtherList = Object.keys(NO_NARROWING).some(
+    (name) => name in change && change[name as keyof Change] !== now[name as keyof Change],
+  );
   return format({
     ...now,
     ...(isElsewhere && { ...NO_PROCESS, range: undefined }),
+    ...(isOtherList && { scroll: undefined }),
     ...((isElsewhere || "range" in change || "at" in change) && NO_PLACE),
     ...change,
     own: { ...now.own, ...change.own },
@@ -135,10 +153,8 @@ export function wordsOf(search: string): string[] {
 
 function searchFilter(search: string): string {
   const anywhere = (word: string): string => {
-    const names = ["event", "provider", "process", "module", "text"];
-    const terms = names.map((name) => `${name} contains ${quoted(word)}`);
     const ids = /^[1-9]\d{0,8}$/.test(word) ? [`pid == ${word}`, `tid == ${word}`] : [];
-    return `(${[...ids, ...terms].join(" or ")})`;
+    return `(${[...ids, `anywhere contains ${quoted(word)}`].join(" or ")})`;
   };
   return wordsOf(search).map(anywhere).join(" and ");
 }

@@ -4,8 +4,9 @@ import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import type { Session } from "./daemon";
 import { FilterInput } from "./filter_input";
 import { link, NO_PROCESS, select, sessionSource, type Change, type Selection } from "./selection";
+import { savedOf } from "./snapshots";
 import { sourceTitle, type ListedSource, type Source } from "./source";
-import { rangeText, timeText } from "./time";
+import { clockText, rangeText, timeText } from "./time";
 
 const TYPING_MS = 300;
 
@@ -14,6 +15,14 @@ interface Props {
   source?: Source;
   sessions: Session[];
   listed: ListedSource[];
+}
+
+/** A saved snapshot's file name is too long for the menu, and what tells it apart comes last. */
+function titleOf(listed: ListedSource): string {
+  const { trigger, session, fired } = savedOf(listed.name) ?? {};
+  return fired === undefined
+    ? sourceTitle(listed)
+    : `${trigger} at ${clockText(fired, 3)}, ${session}`;
 }
 
 function SourceChoice({ selection, sessions, listed }: Props): JSX.Element {
@@ -33,7 +42,7 @@ function SourceChoice({ selection, sessions, listed }: Props): JSX.Element {
   const option = (one: ListedSource): JSX.Element => (
     <option key={one.name} value={one.name}>
       {place(one)}
-      {sourceTitle(one)}
+      {titleOf(one)}
     </option>
   );
   return (

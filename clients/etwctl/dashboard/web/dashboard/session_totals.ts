@@ -9,7 +9,7 @@ import type { Session } from "./daemon";
 const NAMES_LISTED = 5;
 
 const hasCounts = ({ status }: Session): boolean => status?.events !== undefined;
-const showsAllSubscribers = ({ status, allow }: Session): boolean =>
+export const showsAllSubscribers = ({ status, allow }: Session): boolean =>
   !!status && allow.includes("inspect");
 
 const sum = (values: (Exact | undefined)[]): bigint =>

@@ -13,6 +13,8 @@ import { ScreenMissing, withItems } from "./screen_missing";
 import { SCREENS, type Screen, type ScreenProps } from "./screens";
 import { link, select, sessionOf, sessionSource, useSelection } from "./selection";
 import { SelectionBar } from "./selection_bar";
+import { SnapshotCause } from "./snapshot_cause";
+import { useSavedSnapshot } from "./snapshots";
 import { unwatchedItems, useSource, useSourceList, type Opened, type Source } from "./source";
 import { SourceState } from "./source_state";
 import { instant } from "./time";
@@ -75,7 +77,8 @@ export function Shell({ files, window }: { files: TraceFile[]; window?: TimeWind
   const wanted = useRef<string>();
   const isKnown = daemon.identity || daemon.problem;
   if (kind === "files" || (askedScreen?.showsSelection && isKnown)) wanted.current = name;
-  const opened = useSource(name && wanted.current === name ? name : undefined, session);
+  const polled = useSource(name && wanted.current === name ? name : undefined, session);
+  const opened = useSavedSnapshot(name, polled);
   const { source } = opened;
   const screen =
     askedScreen ?? screens.find(({ id }) => id === usualScreen(kind === "files", source))!;
@@ -110,6 +113,7 @@ export function Shell({ files, window }: { files: TraceFile[]; window?: TimeWind
             {source && <Overview key={source.name} selection={selection} source={source} />}
           </div>
         )}
+        {showsSource && <SnapshotCause listed={listed.find((one) => one.name === name)} />}
         <Missing
           missing={withItems(showsSource || kind === "files" ? source?.missing : undefined, [
             ...(showsSource && source ? unwatchedItems(source, selection.range) : []),

@@ -21,6 +21,8 @@ export interface ListedSource {
   /** The first few. */
   files?: string[];
   file_count?: number;
+  /** What a snapshot says of its time and its cause. */
+  coverage?: string;
 }
 
 export interface Source {

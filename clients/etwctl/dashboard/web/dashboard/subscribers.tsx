@@ -5,6 +5,7 @@ import { Card, Empty, Notice } from "../shared/parts";
 import { numberColumn, Table, textColumn, type Column } from "../shared/table";
 import type { Subscriber } from "./api";
 import type { Session } from "./daemon";
+import { showsAllSubscribers } from "./session_totals";
 
 const BEHIND_MS = 2000;
 const WARNINGS_SHOWN = 3;
@@ -87,7 +88,9 @@ export function Subscribers({ sessions }: { sessions: Session[] }): JSX.Element 
       {rows.length ? (
         <Table label="Subscribers" rows={rows} columns={COLUMNS} />
       ) : (
-        <Empty title="No subscribers that you may see">
+        <Empty
+          title={`No subscribers${sessions.every(showsAllSubscribers) ? "" : " that you may see"}`}
+        >
           Watch a session above, or run <code>etwctl tail SESSION</code>.
         </Empty>
       )}

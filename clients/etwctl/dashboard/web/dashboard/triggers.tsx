@@ -10,8 +10,8 @@ import type { Session } from "./daemon";
 import { useFirings, type Firing, type Firings, type SavedSnapshot, type Trigger } from "./firings";
 import { useScreenMissing } from "./screen_missing";
 import type { ScreenProps } from "./screens";
-import { downloadSnapshot, openSnapshot } from "./snapshots";
-import { parseTime } from "./time";
+import { causeOf, downloadSnapshot, openSnapshot } from "./snapshots";
+import type { ListedSource } from "./source";
 import "./triggers.css";
 
 const FIRINGS_SHOWN = 10; // before "Show more"
@@ -20,6 +20,8 @@ interface Props {
   session: Session;
   reply: Firings;
   actions: Actions;
+  /** The snapshots that are open. */
+  listed: ListedSource[];
 }
 
 async function fire(session: string, trigger: string): Promise<string> {
@@ -31,7 +33,11 @@ async function fire(session: string, trigger: string): Promise<string> {
     : `The daemon has accepted the request. You may not see whether ${trigger} fired.`;
 }
 
-function TriggerItem({ trigger, session, actions }: Props & { trigger: Trigger }): JSX.Element {
+function TriggerItem(props: Props & { trigger: Trigger }): JSX.Element {
+  const { trigger, session, actions, reply } = props;
+  /* The daemon has a cause for each firing that it remembers. */
+  const listed = reply.firings.filter((one) => one.trigger === trigger.name);
+  const hasEarlier = !reply.causes_denied && listed.some((one) => !one.cause);
   const { name, condition, action, fired, suppressed } = trigger;
   const state = session.status?.state ?? "running";
   return (
@@ -45,6 +51,7 @@ function TriggerItem({ trigger, session, actions }: Props & { trigger: Trigger }
         {fired !== undefined && (
           <span>
             {plural(fired, "firing")}
+            {hasEarlier && <span class="remark muted">since the last restart or reload</span>}
             {!!suppressed && (
               <span class="remark muted">{count(suppressed)} ignored in a cooldown</span>
             )}
@@ -62,8 +69,8 @@ function TriggerItem({ trigger, session, actions }: Props & { trigger: Trigger }
   );
 }
 
-function SnapshotButtons(props: Props & { firing: Firing; snapshot: SavedSnapshot }): JSX.Element {
-  const { session, actions, firing, snapshot } = props;
+function SnapshotButtons(props: Props & { snapshot: SavedSnapshot }): JSX.Element {
+  const { session, actions, snapshot } = props;
   if (snapshot.unfinished) return <span class="badge">being written</span>;
   return (
     <span class="row wrap">
@@ -73,7 +80,7 @@ function SnapshotButtons(props: Props & { firing: Firing; snapshot: SavedSnapsho
       {actions.button({
         label: `Open ${snapshot.file}`,
         text: "Open",
-        run: () => openSnapshot(session.name, snapshot.id, parseTime(firing.time)),
+        run: () => openSnapshot(session.name, snapshot.id),
       })}
       {actions.button({
         label: `Download ${snapshot.file}`,
@@ -96,10 +103,14 @@ function NoSnapshot({ firing, reply }: Props & { firing: Firing }): JSX.Element 
 }
 
 function FiringItem(props: Props & { firing: Firing }): JSX.Element {
-  const { trigger, time, cause, snapshots } = props.firing;
+  const { trigger, time, snapshots } = props.firing;
+  const opened = props.listed.find(({ name }) =>
+    snapshots.some(({ file }) => name === `snapshot:${file}`),
+  );
+  const cause = props.firing.cause || causeOf(opened);
   const unknown = props.reply.causes_denied
     ? "Its cause is hidden"
-    : "The daemon knows it only from its snapshot";
+    : "Open its snapshot to see the cause";
   return (
     <li>
       {time ? (
@@ -186,7 +197,7 @@ function missingOf(session: string, answer: Firings | Problem): MissingItem[] {
   return hidden(`${firings} and snapshots`, answer.causes_denied);
 }
 
-export function Triggers({ daemon }: ScreenProps): JSX.Element | null {
+export function Triggers({ daemon, listed }: ScreenProps): JSX.Element | null {
   const [answers, refresh] = useFirings(daemon.sessions);
   const actions = useActions(refresh);
   const missing = [...(answers ?? [])].flatMap(([session, answer]) => missingOf(session, answer));
@@ -203,7 +214,7 @@ export function Triggers({ daemon }: ScreenProps): JSX.Element | null {
         </Notice>
       );
     return reply && hasContent(reply) ? (
-      <SessionTriggers key={session.name} session={session} reply={reply} actions={actions} />
+      <SessionTriggers key={session.name} session={session} {...{ reply, actions, listed }} />
     ) : (
       []
     );

@@ -140,11 +140,29 @@ function Limits({ flame }: { flame: Flame }): JSX.Element {
   );
 }
 
-export function FlameGraph({ flame: flames }: Profile): JSX.Element {
-  const [detail, setDetail] = useState<keyof typeof flames>("functions");
-  const [search, setSearch] = useState("");
-  const [path, setPath] = useState<string[]>([]);
-  const zoom = (frame?: Frame): void => setPath(pathOf(frame));
+/** What the user has chosen in a flame graph. */
+export interface FlameView {
+  detail: keyof Profile["flame"];
+  search: string;
+  /** Of the frame that it is zoomed to. */
+  path: string[];
+}
+
+export function FlameGraph({ flame }: Profile): JSX.Element {
+  const [view, setView] = useState<FlameView>({ detail: "functions", search: "", path: [] });
+  const change = (part: Partial<FlameView>): void => setView({ ...view, ...part });
+  return <ControlledFlameGraph flames={flame} view={view} change={change} />;
+}
+
+export function ControlledFlameGraph(props: {
+  flames: Profile["flame"];
+  view: FlameView;
+  change: (part: Partial<FlameView>) => void;
+}): JSX.Element {
+  const { flames, view, change } = props;
+  const { detail, path } = view;
+  const search = view.search.toLowerCase();
+  const zoom = (frame?: Frame): void => change({ path: pathOf(frame) });
   const flame = flames[detail];
   const root = useMemo(() => buildTree(flame), [flame]);
   const found = useMemo(() => outermostMatches(root, search), [root, search]);
@@ -168,15 +186,16 @@ export function FlameGraph({ flame: flames }: Profile): JSX.Element {
         type="search"
         placeholder="Search"
         aria-label="Search frames"
-        onInput={(event) => setSearch(event.currentTarget.value.toLowerCase())}
+        value={view.search}
+        onInput={(event) => change({ search: event.currentTarget.value })}
         onKeyDown={stepThroughMatches}
       />
       <select
         aria-label="Detail"
-        onChange={(event) => {
-          zoom(undefined);
-          setDetail(event.currentTarget.value as typeof detail);
-        }}
+        value={detail}
+        onChange={(event) =>
+          change({ detail: event.currentTarget.value as typeof detail, path: [] })
+        }
       >
         <option value="functions">By function</option>
         <option value="modules">By module</option>

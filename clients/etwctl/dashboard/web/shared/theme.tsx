@@ -7,6 +7,7 @@ export const SERIES_COLOURS = 10; // --series-0 and on
 
 type Theme = "light" | "dark";
 const CHANGED = "themechange";
+const STORED = "etwd-theme";
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 
 function apply(theme: Theme): void {
@@ -14,9 +15,31 @@ function apply(theme: Theme): void {
   dispatchEvent(new Event(CHANGED));
 }
 
-const followSystem = (): void => apply(prefersDark.matches ? "dark" : "light");
-prefersDark.addEventListener("change", followSystem);
-followSystem();
+const ofSystem = (): Theme => (prefersDark.matches ? "dark" : "light");
+
+/** A browser may refuse storage, and a choice then lasts as long as the page. */
+function withStorage<T>(use: (storage: Storage) => T): T | undefined {
+  try {
+    return use(localStorage);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Choosing the system's theme goes back to following the system. */
+function choose(theme: Theme): void {
+  withStorage((all) =>
+    theme === ofSystem() ? all.removeItem(STORED) : all.setItem(STORED, theme),
+  );
+  apply(theme);
+}
+
+function applyUsual(): void {
+  const chosen = withStorage((all) => all.getItem(STORED));
+  apply(chosen === "dark" || chosen === "light" ? chosen : ofSystem());
+}
+prefersDark.addEventListener("change", applyUsual);
+applyUsual();
 
 /** The present theme. The component renders again when it changes. */
 export function useTheme(): Theme {
@@ -33,7 +56,7 @@ export function useTheme(): Theme {
 export function ThemeButton(): JSX.Element {
   const other = useTheme() === "dark" ? "light" : "dark";
   return (
-    <button class="quiet" aria-label={`Use the ${other} theme`} onClick={() => apply(other)}>
+    <button class="quiet" aria-label={`Use the ${other} theme`} onClick={() => choose(other)}>
       {other === "dark" ? "Dark theme" : "Light theme"}
     </button>
   );

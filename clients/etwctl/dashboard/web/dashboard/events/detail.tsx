@@ -6,9 +6,10 @@ import { Card } from "../../shared/parts";
 import { useAnswer } from "../answers";
 import { filtersOf, link, NO_NARROWING, type Selection } from "../selection";
 import type { Source } from "../source";
-import { instant, plus } from "../time";
+import { plus } from "../time";
 import { eventTitle, valueText, type EventRow, type TraceEvent, type Value } from "./event";
 import { payloadDump, payloadTexts } from "./payload";
+import { placeOf } from "./place";
 
 const OPEN_MEMBERS = 16; // a larger branch starts closed
 const AROUND_NS = 5e6; // the least time on each side of an event, on the CPU screen
@@ -111,9 +112,9 @@ function Stack({ row, source }: { row: EventRow; source: Source }): JSX.Element 
   );
 }
 
-function Links({ row: { row, record }, selection, source }: Props): JSX.Element {
-  const { pid, tid, process, duration_ns = 0 } = record;
-  const place = { at: instant(record.time), row: row < 0 ? undefined : row };
+function Links({ row, selection, source }: Props): JSX.Element {
+  const { pid, tid, process, duration_ns = 0 } = row.record;
+  const place = placeOf(row);
   const margin = Math.max(Number(duration_ns) / 2, AROUND_NS);
   const range = {
     from: plus(place.at, -Number(duration_ns) - margin),

@@ -78,10 +78,13 @@ function Cells({
 interface Props {
   rows: Row[];
   selected?: Row;
-  select: (row?: Row) => void;
+  /** `first` is the first row in sight. */
+  select: (row: Row | undefined, first?: Row) => void;
   /** What stays in sight as rows come, until the user scrolls. */
   pin?: Row | "end";
-  onScrollAway: () => void;
+  /** The pinned row is the first in sight, and not a third of the way down. */
+  pinsFirst: boolean;
+  onScrollAway: (first?: Row) => void;
   /** Called whenever few rows are left on that side. */
   onNear: (direction: Direction) => void;
   onJump: (to: "start" | "end") => void;
@@ -106,7 +109,8 @@ export function EventList(props: Props): JSX.Element {
   const endPx = Math.max((rows.length + 1) * ROW_PX - heightPx, 0);
   const pinned = pin && pin !== "end" ? rows.indexOf(pin) : -1;
   if (rows !== place.rows) place.top += shiftOf(place.rows, place.top, rows);
-  if (pinned >= 0) place.top = pinned * ROW_PX - Math.floor(heightPx / 3 / ROW_PX) * ROW_PX;
+  const rowsAbovePin = props.pinsFirst ? 0 : Math.floor(heightPx / 3 / ROW_PX);
+  if (pinned >= 0) place.top = (pinned - rowsAbovePin) * ROW_PX;
   place.top = Math.max(Math.min(pin === "end" ? endPx : place.top, endPx), 0);
   place.rows = rows;
   const first = Math.floor(place.top / ROW_PX);
@@ -128,7 +132,7 @@ export function EventList(props: Props): JSX.Element {
 
   const scrollTo = (top: number): void => {
     place.top = top;
-    props.onScrollAway();
+    props.onScrollAway(rows[Math.floor(top / ROW_PX)]);
     redraw({});
   };
   const onScroll = ({ currentTarget: list }: JSX.TargetedEvent<HTMLElement>): void => {
@@ -137,7 +141,7 @@ export function EventList(props: Props): JSX.Element {
   };
   const onKeyDown = (key: KeyboardEvent): void => {
     const move = KEY_MOVES[key.key];
-    if (key.key === "Escape") select();
+    if (key.key === "Escape") select(undefined, shown[0]);
     else if (key.key === "Home" || key.key === "End")
       props.onJump(key.key === "Home" ? "start" : "end");
     else if (!move) return;
@@ -148,7 +152,7 @@ export function EventList(props: Props): JSX.Element {
       Math.min(at < 0 ? Math.ceil(place.top / ROW_PX) : at + move, rows.length - 1),
       0,
     );
-    select(rows[next]);
+    select(rows[next], shown[0]);
     scrollTo(Math.max(Math.min(place.top, next * ROW_PX), (next + 2) * ROW_PX - heightPx));
   };
   const titles = [
@@ -187,7 +191,7 @@ export function EventList(props: Props): JSX.Element {
             role="row"
             id={row.row === selected?.row ? "selected-event" : undefined}
             aria-selected={row.row === selected?.row}
-            onMouseDown={() => select(row)}
+            onMouseDown={() => select(row, shown[0])}
           >
             <Cells row={row} words={props.words} showsFiles={showsFiles} />
           </div>

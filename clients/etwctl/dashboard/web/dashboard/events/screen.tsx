@@ -2,10 +2,13 @@
 import type { JSX } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { Card, Empty } from "../../shared/parts";
+import { useAnswer } from "../answers";
 import { Pending, Progress } from "../pending";
 import type { SourceScreenProps } from "../screens";
-import { filtersOf, rangeQuery, select, wordsOf } from "../selection";
+import { filtersOf, rangeQuery, select, wordsOf, type Selection } from "../selection";
 import { isUnwatched, type Source } from "../source";
+import { timeText } from "../time";
+import { Widen } from "../widen";
 import { useCarriedRows } from "./carried";
 import { EventDetail } from "./detail";
 import { isGap, type Row } from "./event";
@@ -13,6 +16,7 @@ import "./events.css";
 import { GoTo } from "./go_to";
 import { EventList } from "./list";
 import { Pager, type Direction } from "./pager";
+import { placeOf, usePlace } from "./place";
 
 const RETRY_MS = 1000;
 
@@ -27,14 +31,15 @@ function wordsPattern(search: string): RegExp | undefined {
   return words.length ? new RegExp(`(${words.join("|")})`, "i") : undefined;
 }
 
-function Nothing({ pager, source }: { pager: Pager; source: Source }): JSX.Element {
+function Nothing(props: { pager: Pager; source: Source; selection: Selection }): JSX.Element {
+  const { pager, source, selection } = props;
   if (pager.earlier.progress !== undefined || pager.later.progress !== undefined)
     return <Empty title="Searching" />;
   if (!source.end_row)
     return <Empty title={source.is_reading ? "Waiting for events" : "There are no events"} />;
   return (
     <Empty title={`No event is in the selection${source.is_reading ? " so far" : ""}`}>
-      Try fewer words, a wider filter or another range.
+      <Widen selection={selection} />
     </Empty>
   );
 }
@@ -47,7 +52,7 @@ function usePager(): Pager {
 }
 
 export function EventsScreen({ selection, source, files }: SourceScreenProps): JSX.Element {
-  const { range, at, row } = selection;
+  const { range } = selection;
   const query = { source: source.name, ...rangeQuery(range), where: filtersOf(selection) };
   const question = JSON.stringify(query);
   const pager = usePager();
@@ -56,7 +61,16 @@ export function EventsScreen({ selection, source, files }: SourceScreenProps): J
   /** Null: nothing, although the list was sent to a row. */
   const [chosen, setChosen] = useState<Row | null>();
   const isLive = source.isSession && !range;
-  const anchor = at !== undefined ? { at, row } : (jump.to ?? (isLive ? "end" : "start"));
+  const [place, notePlace] = usePlace(selection, [question, jump, source.id]);
+  const { at, row, scroll } = place;
+  const anchor =
+    scroll ?? (at !== undefined ? { at, row } : (jump.to ?? (isLive ? "end" : "start")));
+  /* The list may have been scrolled far from its selected row. */
+  const far = useAnswer<object, Row>(
+    "rows",
+    scroll && at !== undefined ? { ...query, at: timeText(at), row, count: 1 } : undefined,
+    `${source.id} ${source.is_reading}`,
+  );
   const follows = isLive && anchor === "end" && isPinned && !jump.selects;
   const rows = useCarriedRows(pager, source, question);
 
@@ -64,7 +78,7 @@ export function EventsScreen({ selection, source, files }: SourceScreenProps): J
     pager.open(query, anchor);
     setPinned(true);
     setChosen(undefined);
-  }, [question, at, row, jump, source.id]);
+  }, [place]);
   useEffect(() => {
     if (follows) pager.follow(source.end_row);
     else if (!rows.length) pager.extend("later", source.end_row);
@@ -80,15 +94,28 @@ export function EventsScreen({ selection, source, files }: SourceScreenProps): J
     select({ ...(isOutside && { range: undefined }), at: time });
     setJump(next);
   };
-  const choose = (next?: Row): void => {
+  const leave = (first?: Row): void => {
+    setPinned(false);
+    if (first) notePlace({ scroll: placeOf(first) });
+  };
+  const choose = (next?: Row, first?: Row): void => {
     setChosen(next ?? null);
     setPinned(false);
+    notePlace({
+      ...(next ? placeOf(next) : { at: undefined, row: undefined }),
+      ...(first && { scroll: placeOf(first) }),
+    });
   };
   const extend = (direction: Direction): void => {
     if (!follows || direction === "earlier") pager.extend(direction, source.end_row);
   };
   const target = pager.isStale ? undefined : (pager.target ?? pager.rows.at(-1));
-  const selected = chosen === undefined && (at !== undefined || jump.selects) ? target : chosen;
+  const sentTo = !scroll ? target : at === undefined || far.isStale ? undefined : far.rows[0];
+  const selected = chosen === undefined && (at !== undefined || jump.selects) ? sentTo : chosen;
+  useEffect(() => {
+    if (jump.selects && at === undefined && chosen === undefined && sentTo)
+      notePlace(placeOf(sentTo));
+  }, [sentTo]);
   const hasLostStart = source.first_row > 0 && pager.earlier.isLast && !follows;
   const actions = (
     <>
@@ -123,7 +150,8 @@ export function EventsScreen({ selection, source, files }: SourceScreenProps): J
               selected={selected ?? undefined}
               select={choose}
               pin={!isPinned ? undefined : anchor === "end" ? "end" : target}
-              onScrollAway={() => setPinned(false)}
+              pinsFirst={!!scroll}
+              onScrollAway={leave}
               onNear={extend}
               onJump={(to) => go({ to, selects: true })}
               words={wordsPattern(selection.search)}
@@ -132,12 +160,17 @@ export function EventsScreen({ selection, source, files }: SourceScreenProps): J
           ) : isUnwatched(source, range) ? (
             <Empty title="Nothing is known of this range" />
           ) : (
-            <Nothing pager={pager} source={source} />
+            <Nothing pager={pager} source={source} selection={selection} />
           )}
         </Pending>
       </Card>
       {selected && !isGap(selected) && (
-        <EventDetail row={selected} selection={selection} source={source} close={() => choose()} />
+        <EventDetail
+          row={selected}
+          selection={selection}
+          source={source}
+          close={() => choose(undefined, selection.scroll ? undefined : selected)}
+        />
       )}
     </div>
   );

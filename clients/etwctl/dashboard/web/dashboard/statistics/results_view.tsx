@@ -49,7 +49,7 @@ function ChartCard({ results, listed, choose, source, range }: ListedProps): JSX
       ? "of the table's groups together"
       : listed.from
         ? "click a window to list it, or drag to select a range"
-        : "the table's largest",
+        : "by group, the largest first",
     (isHistogram || !listed.from) &&
       listed.rows.some((row) => row.incomplete) &&
       "incomplete, since events are missing",

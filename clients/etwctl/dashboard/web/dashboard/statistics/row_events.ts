@@ -1,5 +1,5 @@
 /** The selection that shows the events behind one row of a query's results. */
-import { quoted, type Change, type Selection } from "../selection";
+import { NO_PLACE, quoted, type Change, type Selection } from "../selection";
 import { instant } from "../time";
 import { isGroup } from "./cells";
 import { hasSpan, type StatsQuery } from "./query";
@@ -62,7 +62,7 @@ export function eventsOf(
     hasSpan(query) ? patternsFilter(query.stop) : query.where,
     ...by.map((column) => groupTerm(column, row.by[column.name])),
   ].filter((filter) => filter.trim());
-  const change = { screen: "events", filter: joined(filters, "and") };
+  const change = { ...NO_PLACE, screen: "events", filter: joined(filters, "and") };
   if (!table.from || !table.until) return change;
   const [from, until, { range }] = [instant(table.from), instant(table.until), selection];
   return {

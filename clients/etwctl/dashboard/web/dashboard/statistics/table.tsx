@@ -79,12 +79,18 @@ interface Props {
 }
 
 export function ResultsTable({ table, eventsOf, linkText }: Props): JSX.Element {
+  /* Groups tell letter case apart, and a filter does not. */
+  const folded = (row: ResultRow): string => JSON.stringify(row.by).toLowerCase();
+  const spellings = new Map<string, number>();
+  for (const key of table.rows.map(folded)) spellings.set(key, (spellings.get(key) ?? 0) + 1);
   const events = (row: ResultRow): JSX.Element | undefined => {
     const change = eventsOf(row);
+    const inAnyCase = spellings.get(folded(row))! > 1 ? ", in any letter case" : "";
     return (
       change && (
-        <a href={link(change)} aria-label={`${linkText} of ${groupText(row, table)}`}>
+        <a href={link(change)} aria-label={`${linkText} of ${groupText(row, table)}${inAnyCase}`}>
           {linkText}
+          {inAnyCase}
         </a>
       )
     );
