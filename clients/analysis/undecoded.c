@@ -40,9 +40,9 @@ void undecoded_describe_unknown(struct buffer *out, const struct undecoded *unde
     bool is_one = undecoded->without_schema == 1;
     if (!undecoded->without_schema)
         return;
-    buffer_printf(out, "%s event%s not decoded, since no schema describes %s: of ",
+    buffer_printf(out, "%s event%s not decoded, since no schema describes %s from ",
                   count_format(undecoded->without_schema).text, is_one ? " is" : "s are",
-                  is_one ? "it" : "them");
+                  is_one ? "it; it comes" : "them; they come");
     for (size_t i = 0; i < undecoded->provider_count; i++)
         buffer_printf(out, "%s%s", i ? ", " : "", undecoded->providers[i]);
     buffer_append_text(out, undecoded->has_more_providers ? " and other providers" : "");

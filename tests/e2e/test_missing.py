@@ -218,7 +218,9 @@ def undecoded_trace(folder):
 def test_undecoded_events_come_with_the_reason_and_what_to_do(folder):
     path = undecoded_trace(folder)
     of_providers, of_kernel = missing(path)["items"]
-    assert of_providers["text"].startswith("5 events are not decoded, since no schema describes")
+    assert of_providers["text"].startswith(
+        "5 events are not decoded, since no schema describes them; they come from "
+    )
     assert f"{UNKNOWN_PROVIDER}2 and other providers" in of_providers["text"]
     assert "--schemas" in of_providers["advice"] and "advice" not in of_kernel
     assert of_kernel["text"].startswith("1 of the kernel's events is not decoded")

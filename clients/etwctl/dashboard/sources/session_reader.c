@@ -53,8 +53,9 @@ static void set_notice(struct session_reader *reader, const char *text)
     struct error notice;
     error_set(&notice, STATUS_OK,
               "%s%sthe session's clock has started again, as a replay's does, so the latest "
-              "times are shown %s later than they were recorded",
-              text, *text ? "; " : "", duration_format(reader->shift_ns).text);
+              "times are shown %s.%03d s later than they were recorded",
+              text, *text ? "; " : "", count_format((uint64_t)(reader->shift_ns / NS_PER_S)).text,
+              (int)(reader->shift_ns / NS_PER_MS % 1000));
     viewed_source_set_notice(reader->source, reader->shift_ns ? notice.message : text);
 }
 
