@@ -234,9 +234,10 @@ def test_the_runtimes_stack_does_not_cross_a_gap(folder):
 
 
 # Counted by another reader: the frames of the kernel's stacks that are in no module, those of them
-# that are in the range of a method event, and those in one method.
+# that are in the range of a method event, and those in one method. It missed the 16 of a hard fault
+# whose kernel half was logged after that of a sample which interrupted it.
 REAL = [
-    (["win8-x64-kernel-clr32-compressed.etl"], 41947, 41451, "Test.Program.Main", 4813),
+    (["win8-x64-kernel-clr32-compressed.etl"], 41947 + 16, 41451, "Test.Program.Main", 4813),
     (["win7-x64-kernel-clr.etl.xz"], 4617, 4175, "Test.Main", 2279),
     (
         ["win10-x64-user-diaghub.etl", "win10-x64-kernel-diaghub.etl"],

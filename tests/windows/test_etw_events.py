@@ -299,7 +299,8 @@ def test_one_session_streams_and_keeps_an_etl_too(wine, etw, folder):
     assert [event["ticks"] - start for event in tail.events(4)] == [0, 1, 2, 9]
     daemon.stop()
 
-    assert list(map(comparable, from_file(kept))) == list(map(comparable, tail.events()))
+    logged = [event for event in from_file(kept) if not event["event"].startswith("SysConfig/")]
+    assert list(map(comparable, logged)) == list(map(comparable, tail.events()))  # but for merging
     assert len(etw.calls("StartTraceW")) == 1
 
 

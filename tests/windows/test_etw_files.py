@@ -94,7 +94,7 @@ def test_files_rotate_by_time_and_go_by_age(wine, etw, folder):
     [first] = numbered(folder / "t")
 
     etw.skip(3600)
-    wait_for(lambda: etw.calls("ControlTraceW/update", status=0), "a second file")
+    wait_for(lambda: "merged" in daemon.log(), "the first file to close")
     assert first.exists()
     os.utime(first, (0, 0))
     etw.skip(10)

@@ -134,12 +134,17 @@ def test_a_random_windows(wine, etw, seed):
             "a sample with its process",
         )
 
+    def late_records():
+        """Of this run. Only a machine that stalls for much of the latency has any."""
+        tables = daemon.session("k")["tables"]
+        return sum(table["overflows"] for table in tables if table["name"] == "etw_sort_ms")
+
     await_attribution(0)
     for call in draw.sample(CALLS[:-1], 2):
         etw.fail(call, draw.choice([5, 8, 87, 1450]), times=draw.randint(1, 2), percent=50)
     etw.stop(etw.session()["name"])
     await_attribution(1)
-    gaps_before, lost = len(tail.gaps()), set()
+    gaps_before, lost, late = len(tail.gaps()), set(), 0
     for first in range(100, 1100, 100):
         fate = draw.choice(["played"] * 3 + ["lost", "stopped"])
         if fate == "lost":
@@ -152,6 +157,7 @@ def test_a_random_windows(wine, etw, seed):
         else:
             etw.play(short_processes(draw, first, 100), patient=True)
         if fate == "stopped":
+            late += late_records()
             etw.stop(etw.session()["name"])
             await_attribution(first // 100 + 1)
     await_attribution(99)
@@ -163,7 +169,8 @@ def test_a_random_windows(wine, etw, seed):
     assert numbers() == sorted(set(range(100, 1100)) - lost)
     assert not lost or len(tail.gaps()) > gaps_before
     named = [sample for sample in samples() if "process" in sample]
-    assert [s for s in named if s["process"] != f"p{number_of(s)}.exe"] == []
+    wrong = [(number_of(s), s["process"]) for s in named if s["process"] != f"p{number_of(s)}.exe"]
+    assert len(wrong) <= late + late_records(), wrong
     assert len(named) > len(numbers()) / 2
     daemon.stop()
     assert etw.sessions() == [] or etw.calls("ControlTraceW/query", injected=True)
