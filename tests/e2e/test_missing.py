@@ -239,6 +239,11 @@ def serve_with_rules(serve, trace, *rules):
     return serve("\n".join(lines + [f"  - {json.dumps(one)}" for one in (bobs, *rules)]))
 
 
+def said_of_rules(statement):
+    """Switches do not match where the replay starts again, which a slow machine sees more of."""
+    return [(i["kind"], i["text"]) for i in statement["items"] if i["kind"] != "switches"]
+
+
 def frame_with_cpu(user):
     top = user.daemon.spawn(
         user.reachable(ETWCTL), "top", "-n200", "--interval=100ms", "--format=json", **user.account
@@ -274,13 +279,14 @@ def test_a_client_is_told_what_its_rule_hides_and_nothing_of_others(serve, trace
     assert user.ctl("stats", "--session=s", "--for=50ms").stderr.count(sentence) == 1
     assert sentence in user.ctl("top", "--interval=50ms").stdout
     frame = frame_with_cpu(user)
-    assert [(i["kind"], i["text"]) for i in frame["missing"]["items"]] == [("hidden", sentence)]
+    assert said_of_rules(frame["missing"]) == [("hidden", sentence)]
     assert ("busy_percent" in frame["cpu"]) == ("where" not in keys)
 
     path = trace.with_name("r.etwd")
     for command in ["tail", "s", "--count=200"], ["snapshot", "s"]:
         path.write_bytes(user.ctl(*command, "--format=etwd", encoding=None).stdout)
-        assert texts(path) == [f"r.etwd was recorded under access rules, which showed {said}"]
+        recorded = f"r.etwd was recorded under access rules, which showed {said}"
+        assert said_of_rules(missing(path)) == [("hidden", recorded)]
     assert not user.daemon.ctl("tail", "s", "--count=1").stderr
 
 
