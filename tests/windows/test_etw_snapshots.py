@@ -142,3 +142,18 @@ def test_a_file_that_etw_wrote_is_merged_when_it_closes(wine, etw, folder, libra
     (path,) = (folder / "t").iterdir()
     assert re.search(r"merged .*\.etl", daemon.log()) and "warning" not in daemon.log()
     assert_merged(path, library)
+
+
+def test_a_stop_does_not_wait_for_a_slow_merge_which_then_goes_on(wine, etw, folder):
+    etw.install(shop())
+    daemon = wine.serve({"sessions": {"s": {"providers": PROVIDERS, "etl": folder / "s.etl"}}})
+    tail = Tail(daemon, "s", "--event", "Sold")
+    etw.play(in_order(sale("atlas")))
+    tail.events(1)
+    etw.hang("TdhGetEventInformation")
+    daemon.ctl("stop", "s")
+    (unmerged,) = dump(folder / "s.etl", "--where", f'guid == "{SHOP}"')
+    assert "raw" in unmerged
+    etw.release("TdhGetEventInformation")
+    wait_for(lambda: "merged" in daemon.log(), "the merge")
+    assert dump(folder / "s.etl", "--event", "Sold")[0]["fields"]["Item"] == "atlas"
