@@ -87,7 +87,8 @@ def _boot():
         _quietly(*launcher(), "wineboot", "--init")
     _shut_down()  # services do not start in the server that made the prefix
     (PREFIX / "ready").touch()
-    _quietly("wineserver", "-p")
+    with open(BUILD / "wineserver.log", "a") as log:  # if it dies, every running test fails
+        subprocess.run(["wineserver", "-p"], env=ENV, stdout=log, stderr=log, check=True)
     _quietly(*launcher(), "sc", "query", "etwd", check=False)
 
 

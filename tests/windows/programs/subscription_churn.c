@@ -8,10 +8,9 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <windows.h>
-#include <winternl.h>
 
 #define THREADS 4
-#define SYSTEM_HANDLES 16 /* a class of NtQuerySystemInformation */
+#define MAX_HANDLES 4096
 
 static const char *session;
 static atomic_int left;
@@ -34,20 +33,18 @@ static void churn(void *unused)
     }
 }
 
-/* Wine's GetProcessHandleCount always says 0. */
+/* Wine's GetProcessHandleCount always says 0, and listing every process's handles can crash its
+ * server. So this tries each value that a handle can have. */
 static unsigned count_handles(ULONG pid)
 {
-    static union {
-        SYSTEM_HANDLE_INFORMATION list;
-        char room[4 * MIB];
-    } all;
-    __typeof__(NtQuerySystemInformation) *query =
-        (void *)GetProcAddress(GetModuleHandleW(L"ntdll.dll"), "NtQuerySystemInformation");
-    REQUIRE(query(SYSTEM_HANDLES, &all, sizeof all, NULL) == 0);
-    const SYSTEM_HANDLE_ENTRY *entries = all.list.Handle;
+    HANDLE process = OpenProcess(PROCESS_DUP_HANDLE, false, pid), copy;
+    REQUIRE(process);
     unsigned count = 0;
-    for (ULONG i = 0; i < all.list.Count; i++)
-        count += entries[i].OwnerPid == pid;
+    for (ULONG number = 1; number <= MAX_HANDLES; number++)
+        if (DuplicateHandle(process, ULongToHandle(4 * number), GetCurrentProcess(), &copy, 0,
+                            false, DUPLICATE_SAME_ACCESS))
+            count += CloseHandle(copy) != 0;
+    CloseHandle(process);
     return count;
 }
 
