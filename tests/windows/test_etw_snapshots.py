@@ -144,6 +144,26 @@ def test_a_file_that_etw_wrote_is_merged_when_it_closes(wine, etw, folder, libra
     assert_merged(path, library)
 
 
+def test_retention_spares_a_slow_merge_and_removes_what_a_crash_left(wine, etw, folder):
+    etw.install(shop())
+    (folder / "t").mkdir()
+    (folder / "t/s-20200101T000000Z-1.etl.tmp").touch()
+    output = {"folder": folder / "t", "format": "etl", "rotate": {"every": "1h"}}
+    session = {"providers": PROVIDERS, "outputs": [{**output, "keep": {"age": "1d"}}]}
+    daemon = wine.serve({"sessions": {"s": session}})
+    tail = Tail(daemon, "s", "--event", "Sold")
+    etw.play(in_order(sale("atlas")))
+    tail.events(1)
+    etw.hang("TdhGetEventInformation")
+    etw.skip(3600)
+    wait_for(lambda: list(folder.glob("t/s-2*Z-2.etl")), "a second file")
+    etw.skip(3600)
+    wait_for(lambda: list(folder.glob("t/s-2*Z-3.etl")), "a third file")
+    etw.release("TdhGetEventInformation")
+    wait_for(lambda: daemon.log().count("merged") == 2, "both merges")
+    assert "warning" not in daemon.log() and not list(folder.glob("t/*.tmp"))
+
+
 def test_a_stop_does_not_wait_for_a_slow_merge_which_then_goes_on(wine, etw, folder):
     etw.install(shop())
     daemon = wine.serve({"sessions": {"s": {"providers": PROVIDERS, "etl": folder / "s.etl"}}})

@@ -185,8 +185,8 @@ static bool is_own_temporary(const void *files, const char *name)
     return strcmp(name + size, CUT_TEMPORARY_SUFFIX) == 0 && is_own(files, merged);
 }
 
-/* The daemon may have ended during a merge. One that is still at work keeps writing its file. */
-static void remove_stale_temporaries(const struct etl_files *files)
+/* An earlier run's merge may still be at work, and then keeps writing its file. */
+void etl_files_remove_temporaries(const struct etl_files *files)
 {
     struct file_listing listing;
     struct error ignored;
@@ -212,7 +212,7 @@ bool etl_files_begin(struct etl_files *files, const struct etl_spec *spec, const
                     spec->file.text);
     if (!make_names(files))
         return fail_no_memory(err);
-    remove_stale_temporaries(files);
+    etl_files_remove_temporaries(files);
     return (spec->mode == ETL_NUMBERED || claim(files, err)) &&
            folder_prepare(files->folder, err) && make_earlier_files_private(files, err) &&
            (spec->mode == ETL_NUMBERED ? etl_files_add(files, err) : create_only_file(files, err));
@@ -261,7 +261,6 @@ bool etl_files_is_full(const struct etl_files *files, int64_t now_ns)
 
 bool etl_files_sweep(const struct etl_files *files, struct error *err)
 {
-    remove_stale_temporaries(files);
     struct file_set set = {files->folder, is_own_and_closed, files, true, open_bytes(files)};
     return retention_sweep(&files->spec->keep, &set, err) &&
            retention_make_room(&files->spec->keep, &set, err);

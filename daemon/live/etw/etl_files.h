@@ -48,3 +48,5 @@ bool etl_files_replace(struct etl_files *files, const char *merged, const char *
 
 /* Deletes the numbered files that exceed the `keep` limits. */
 bool etl_files_sweep(const struct etl_files *files, struct error *err);
+/* Removes what merges left when the daemon ended during them. Call it only between merges. */
+void etl_files_remove_temporaries(const struct etl_files *files);

@@ -30,6 +30,7 @@ static void merge_file(struct etw_session *etw, const char *path)
     struct cut_summary summary;
     struct buffer merged = {0};
     struct error err;
+    etl_files_remove_temporaries(&etw->files);
     request.supplement = merger_create();
     bool ok = (request.supplement || fail_no_memory(&err)) && await_closing(path, &err) &&
               cut_to_temporary(path, &request, &merged, &summary, &err) &&
