@@ -83,9 +83,8 @@ bool snapshot_get(const etwd_options *options, const char *session, const char *
         return snapshot_fetch(options, session, id, take, context, err);
     struct history_copy copy = {session, take, context};
     char time[TIME_TEXT_BYTES];
-    calendar_format_ns(clock_utc_ns(), time);
-    snprintf(copy.file, sizeof copy.file, "%.64s-%.4s%.2s%.5s%.2s%.6sZ" RECORDING_EXTENSION,
-             session, time, time + 5, time + 8, time + 14, time + 17);
+    calendar_format_for_name(clock_utc_ns(), 3, time);
+    snprintf(copy.file, sizeof copy.file, "%.64s-%s" RECORDING_EXTENSION, session, time);
 
     etwd_options of_history = *options;
     of_history.snapshot = 1;

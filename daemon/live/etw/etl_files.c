@@ -78,7 +78,7 @@ bool etl_files_add(struct etl_files *files, struct error *err)
     /* An ETW session that started in the same second may have used some of the numbers. */
     for (int attempt = 0; attempt < NAME_ATTEMPTS; attempt++) {
         buffer_clear(&files->path);
-        buffer_printf(&files->path, "%s-%sZ-%u" ETL_EXTENSION, files->stem, files->time,
+        buffer_printf(&files->path, "%s-%s-%u" ETL_EXTENSION, files->stem, files->time,
                       ++files->number);
         if (create(files, err))
             return true;
@@ -120,10 +120,7 @@ static bool make_names(struct etl_files *files)
     files->stem = stem;
     files->previous = previous;
 
-    char time[TIME_TEXT_BYTES];
-    calendar_format_ns(clock_utc_ns(), time);
-    snprintf(files->time, sizeof files->time, "%.4s%.2s%.5s%.2s%.2s", time, time + 5, time + 8,
-             time + 14, time + 17);
+    calendar_format_for_name(clock_utc_ns(), 0, files->time);
     return true;
 }
 

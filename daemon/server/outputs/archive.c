@@ -13,7 +13,6 @@
 
 #define NAME_ATTEMPTS 16
 #define TAG_BYTES 9 /* with its dash */
-#define NAME_TIME_BYTES sizeof "20260301T093000.576288Z"
 
 static atomic_int_fast64_t first_archive_us; /* in UTC. No file of this daemon's began before it */
 
@@ -97,19 +96,11 @@ static void begin_path(const struct archive *archive, struct buffer *path)
         buffer_append_char(path, '/');
 }
 
-static void format_name_time(int64_t utc_us, char text[NAME_TIME_BYTES])
-{
-    char time[TIME_TEXT_BYTES];
-    calendar_format_ns(utc_us * 1000, time);
-    (void)snprintf(text, NAME_TIME_BYTES, "%.4s%.2s%.5s%.2s%.9sZ", time, time + 5, time + 8,
-                   time + 14, time + 17);
-}
-
 static bool next_path(struct archive *archive, const char *label, struct buffer *path)
 {
     archive->last_name_us = MAX(archive->last_name_us + 1, clock_utc_ns() / 1000);
-    char time[NAME_TIME_BYTES];
-    format_name_time(archive->last_name_us, time);
+    char time[TIME_TEXT_BYTES];
+    calendar_format_for_name(archive->last_name_us * 1000, ARCHIVE_TIME_DECIMALS, time);
     begin_path(archive, path);
     size_t stem = path->size;
     buffer_printf(path, "%s-%s%s%s", archive->session, time, label ? "-" : "", label ? label : "");
@@ -153,8 +144,8 @@ static bool is_own_and_whole(const void *context, const char *name)
  * earlier daemon's were left by a crash. Names sort by the time at which their files began. */
 static bool is_of_earlier_daemon(const struct archive *archive, const char *name)
 {
-    char start[NAME_TIME_BYTES];
-    format_name_time(first_archive_us, start);
+    char start[TIME_TEXT_BYTES];
+    calendar_format_for_name(first_archive_us * 1000, ARCHIVE_TIME_DECIMALS, start);
     return strncmp(name + strlen(archive->session) + 1, start, strlen(start)) < 0;
 }
 

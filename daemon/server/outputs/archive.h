@@ -9,6 +9,7 @@
 #include "proto/common/os/file.h"
 
 #define ARCHIVE_PART_SUFFIX ".part"
+#define ARCHIVE_TIME_DECIMALS 6 /* of the times in a name */
 
 /* A file that is being written. */
 struct archive_file {

@@ -16,9 +16,8 @@ struct snapshot_label snapshot_label(const char *trigger, int64_t fired_utc_ns)
 {
     struct snapshot_label label;
     char time[TIME_TEXT_BYTES];
-    calendar_format_ns(fired_utc_ns, time);
-    (void)snprintf(label.text, sizeof label.text, "%.64s-%.4s%.2s%.5s%.2s%.9sZ", trigger, time,
-                   time + 5, time + 8, time + 14, time + 17);
+    calendar_format_for_name(fired_utc_ns, ARCHIVE_TIME_DECIMALS, time);
+    (void)snprintf(label.text, sizeof label.text, "%.64s-%.*s", trigger, (int)TIME_SIZE, time);
     return label;
 }
 

@@ -2,6 +2,7 @@
 
 #include "proto/common/base/units.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #define SECONDS_FROM_1601_TO_1970 INT64_C(11644473600)
@@ -45,6 +46,14 @@ void calendar_format_ns(int64_t utc_ns, char text[TIME_TEXT_BYTES])
     int64_t rest = utc_ns % NS_PER_S;
     calendar_format(utc_ns / NS_PER_S - (rest < 0), (uint32_t)(rest < 0 ? rest + NS_PER_S : rest),
                     text);
+}
+
+void calendar_format_for_name(int64_t utc_ns, int decimals, char text[TIME_TEXT_BYTES])
+{
+    char time[TIME_TEXT_BYTES];
+    calendar_format_ns(utc_ns, time);
+    (void)snprintf(text, TIME_TEXT_BYTES, "%.4s%.2s%.5s%.2s%.*sZ", time, time + 5, time + 8,
+                   time + 14, decimals > 0 ? 3 + MIN(decimals, 9) : 2, time + 17);
 }
 
 void calendar_format_filetime(uint64_t filetime, char text[TIME_TEXT_BYTES])

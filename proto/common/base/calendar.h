@@ -8,6 +8,8 @@
 /* `seconds` count from 1970. Times outside the years 0 to 9999 are clamped. */
 void calendar_format(int64_t seconds, uint32_t nanoseconds, char text[TIME_TEXT_BYTES]);
 void calendar_format_ns(int64_t utc_ns, char text[TIME_TEXT_BYTES]);
+/* For a file's name: "20260301T093000.576Z", with up to 9 decimals. Stored names rely on it. */
+void calendar_format_for_name(int64_t utc_ns, int decimals, char text[TIME_TEXT_BYTES]);
 /* A FILETIME counts 100 ns units from 1601. */
 void calendar_format_filetime(uint64_t filetime, char text[TIME_TEXT_BYTES]);
 
