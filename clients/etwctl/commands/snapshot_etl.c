@@ -18,11 +18,8 @@ static bool write_part(void *file, const Etwd__V1__ReadSnapshotReply *part, stru
 static struct file *fetch(const struct arguments *arguments, const etwd_options *options,
                           struct error *err)
 {
-    const char *path = output_path(arguments);
-    struct buffer folder = {0};
-    buffer_printf(&folder, "%.*s.", (int)(path_name(path) - path), path);
-    struct file *file = file_create_temporary(buffer_text(&folder), err);
-    buffer_release(&folder);
+    const char *folder = path_folder(arguments->arena, output_path(arguments));
+    struct file *file = folder || fail_no_memory(err) ? file_create_temporary(folder, err) : NULL;
     struct error cause;
     bool lacks_context;
     if (!file)
