@@ -96,11 +96,22 @@ export function Table<Row>(props: Props<Row>): JSX.Element {
             ))}
         </tbody>
       </table>
-      {rows.length > limit && (
-        <button class="quiet more" onClick={() => setLimit(limit * 5)}>
-          Show more ({count(rows.length - limit)} left)
-        </button>
-      )}
+      <ShowMore total={rows.length} limit={limit} setLimit={setLimit} />
     </div>
   );
+}
+
+interface ShowMoreProps {
+  total: number;
+  limit: number;
+  setLimit: (limit: number) => void;
+}
+
+/** The button under a table that shows only its first `limit` rows. */
+export function ShowMore({ total, limit, setLimit }: ShowMoreProps) {
+  return total > limit ? (
+    <button class="quiet more" onClick={() => setLimit(limit * 5)}>
+      Show more ({count(total - limit)} left)
+    </button>
+  ) : null;
 }

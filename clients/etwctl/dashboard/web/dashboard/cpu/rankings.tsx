@@ -3,6 +3,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { count, duration, percent, plural } from "../../shared/format";
 import { Card, Empty } from "../../shared/parts";
+import { ShowMore } from "../../shared/table";
 import { link, NO_PROCESS, type Selection } from "../selection";
 import {
   hasSeveralFiles,
@@ -178,11 +179,7 @@ export function Rankings(props: Props): JSX.Element {
               ))}
             </tbody>
           </table>
-          {rows.length > limit && (
-            <button class="quiet more" onClick={() => setLimit(limit * 5)}>
-              Show more ({count(rows.length - limit)} left)
-            </button>
-          )}
+          <ShowMore total={rows.length} limit={limit} setLimit={setLimit} />
         </div>
       ) : (
         <Empty title="None is known to have run here" />
