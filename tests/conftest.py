@@ -7,6 +7,7 @@ import pytest
 from support.browser import open_browser
 from support.harness import Daemon, run
 from support.paths import CORPUS
+from support.sample_trace import sample_trace
 
 # A shell starts a background job with SIGINT ignored, which every child would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -58,3 +59,13 @@ def small_disk(folder):
         pytest.skip("mounting a small tmpfs is not allowed here")
     yield disk
     run("umount", "--lazy", disk)
+
+
+@pytest.fixture(params=["generated", pytest.param("real", marks=pytest.mark.release_only)])
+def whole(request, folder):
+    """A whole trace with context switches."""
+    if request.param == "real":
+        return request.getfixturevalue("corpus") / "etl/win7-x64-kernel-cswitch.etl"
+    trace = sample_trace(1)
+    trace.buffer_size = 8192
+    return trace.write(folder / "whole.etl")

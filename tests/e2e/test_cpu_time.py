@@ -15,15 +15,6 @@ UNKNOWN_PID = 2**32 - 1
 UNKNOWN = "CPU time cannot be known"
 
 
-@pytest.fixture(params=["generated", pytest.param("real", marks=pytest.mark.release_only)])
-def whole(request, folder):
-    if request.param == "real":
-        return request.getfixturevalue("corpus") / "etl/win7-x64-kernel-cswitch.etl"
-    trace = sample_trace(1)
-    trace.buffer_size = 8192
-    return trace.write(folder / "whole.etl")
-
-
 def ask_all(path, folder):
     report = json.loads(etwctl("report", path, "--format", "json").stdout)["cpu"]
     with dashboard(path) as site:

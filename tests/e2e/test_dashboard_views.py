@@ -209,15 +209,6 @@ def check_figures(site, source, paths, **part):
     return rows
 
 
-@pytest.fixture(params=["generated", pytest.param("real", marks=pytest.mark.release_only)])
-def whole(request, folder):
-    if request.param == "real":
-        return request.getfixturevalue("corpus") / "etl/win7-x64-kernel-cswitch.etl"
-    trace = sample_trace(1)
-    trace.buffer_size = 8192
-    return trace.write(folder / "whole.etl")
-
-
 @pytest.mark.parametrize("kind", ["whole", "cut", "holed", "one process", "only samples"])
 def test_the_page_the_report_and_stats_agree(whole, folder, kind):
     path, data = folder / "t.etl", whole.read_bytes()
