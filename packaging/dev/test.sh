@@ -1,6 +1,11 @@
 # shellcheck shell=bash
 # The stages of ./dev test, the fuzzers and the benchmarks.
 
+# The sanitizers of GCC 12 and Clang 14 misread the thread-local block of a library that was loaded
+# at run time, such as libdw, if malloc puts it 16 bytes into a page. The leak check then crashes:
+# https://github.com/google/sanitizers/issues/1322
+NO_DYNAMIC_TLS=intercept_tls_get_addr=0
+
 command_test() {
     local stage started
     (($#)) || set -- lint release asan tsan windows package fuzz
@@ -43,7 +48,7 @@ stage_release() {
 
 # A finding exits with 66, which no test expects of anything.
 stage_asan() {
-    local -x ASAN_OPTIONS=exitcode=66 UBSAN_OPTIONS=exitcode=66:print_stacktrace=1
+    local -x ASAN_OPTIONS=exitcode=66:$NO_DYNAMIC_TLS UBSAN_OPTIONS=exitcode=66:print_stacktrace=1
     command_build asan
     unit_tests asan
     end_to_end asan -m 'not release_only'
@@ -51,6 +56,7 @@ stage_asan() {
 
 stage_tsan() {
     local -x TSAN_OPTIONS=halt_on_error=1:atexit_sleep_ms=20:suppressions=$PWD/tests/support/tsan.supp
+    TSAN_OPTIONS+=:$NO_DYNAMIC_TLS
     command_build tsan
     end_to_end tsan -m 'threads and not release_only'
 }
@@ -65,6 +71,7 @@ command_fuzz() {
 # run_fuzzers 'OPTION…' [NAME…], one on each processor at a time.
 run_fuzzers() {
     local options=$1 name
+    local -x ASAN_OPTIONS=$NO_DYNAMIC_TLS
     shift
     if (($# == 0)); then
         for name in tests/fuzz/*_fuzz.c; do set -- "$@" "$(basename "$name" _fuzz.c)"; done
