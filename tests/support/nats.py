@@ -19,6 +19,10 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from support.harness import PATIENCE_S, run, wait_for
 from support.paths import ROOT
 
+NEW_ECDSA = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2"
+# For a chain that Wine judges. Wine 8 refuses an ECDSA signature whose r or s begins with a zero
+# byte, as one in 128 does.
+NEW_RSA = "openssl req -x509 -newkey rsa:2048 -nodes -days 2"
 PLACES = [os.environ["PATH"], "/usr/sbin", str(ROOT / "build/nats-server/usr/sbin")]
 NATS_SERVER = shutil.which("nats-server", path=os.pathsep.join(PLACES))
 
@@ -193,9 +197,8 @@ class Key:
         return f"{signed}.{encode(self.key.sign(signed.encode()))}"
 
 
-def certificates(folder, names, more=""):
+def certificates(folder, names, more="", new=NEW_ECDSA):
     """Writes ca.pem, cert.pem and key.pem, and returns the configuration of a server with them."""
-    new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2"
     run(*new.split(), "-subj", "/CN=test", "-keyout", "ca.key", "-out", "ca.pem", cwd=folder)
     leaf = f"-CA ca.pem -CAkey ca.key -subj /CN=leaf -addext subjectAltName={names}".split()
     run(*new.split(), *leaf, "-keyout", "key.pem", "-out", "cert.pem", cwd=folder)

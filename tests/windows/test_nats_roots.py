@@ -2,24 +2,23 @@
 
 from support.forwarding import nats  # noqa: F401
 from support.harness import run
-from support.nats import certificates
+from support.nats import NEW_RSA, certificates
 from support.wine import in_store
 
 # ruff: noqa: F811
 
-NEW = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2"
 ACCEPTED = "no stream takes the subject"  # which is learnt only after the login
 
 
 def issue(folder, name, issuer, *extensions):
     files = f"-CA {issuer}.pem -CAkey {issuer}.key -keyout {name}.key -out {name}.pem"
     options = [word for extension in extensions for word in ("-addext", extension)]
-    run(*NEW.split(), *files.split(), "-subj", f"/CN={name}", *options, cwd=folder)
+    run(*NEW_RSA.split(), *files.split(), "-subj", f"/CN={name}", *options, cwd=folder)
     return (folder / f"{name}.pem").read_text()
 
 
 def test_windows_completes_and_judges_the_chain(wine, nats, folder):
-    server = nats(certificates(folder, "IP:127.0.0.1"))
+    server = nats(certificates(folder, "IP:127.0.0.1", new=NEW_RSA))
     middle = issue(folder, "middle", "ca", "keyUsage=keyCertSign")
 
     def verdict(*extensions, name="IP:127.0.0.1", chain=""):

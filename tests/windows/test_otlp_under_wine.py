@@ -1,7 +1,7 @@
 """etwctl.exe forward --otlp, which goes through WinHTTP."""
 
 from support.forwarding import finish, numbered
-from support.nats import certificates
+from support.nats import NEW_RSA, certificates
 from support.otlp import own_environment, receive, tally  # noqa: F401
 from support.wine import in_store
 
@@ -37,7 +37,7 @@ def test_it_outlasts_a_restart_pauses_when_asked_and_counts_what_is_rejected(win
 
 
 def test_windows_judges_the_certificate(wine, receive, folder):
-    certificates(folder, "DNS:localhost")
+    certificates(folder, "DNS:localhost", new=NEW_RSA)
     receiver, daemon = receive(tls=True), serve_switches(wine, 3)
     url = f"https://localhost:{receiver.port}"
     assert "certificate is refused" in finish(forward(wine, daemon, url), 1)[1]
