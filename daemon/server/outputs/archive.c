@@ -12,6 +12,7 @@
 #include <stdlib.h>
 
 #define NAME_ATTEMPTS 16
+#define SWEEP_INTERVAL_NS (10 * NS_PER_S)
 #define TAG_BYTES 9 /* with its dash */
 
 static atomic_int_fast64_t first_archive_us; /* in UTC. No file of this daemon's began before it */
@@ -205,10 +206,28 @@ static struct file_set own_files(const struct archive *archive)
     return set;
 }
 
-bool archive_sweep(struct archive *archive, struct error *err)
+void archive_log(const struct archive *archive, enum log_level level, const char *what,
+                 const char *why)
+{
+    log_write(level, "session '%s': %s %s: %s%s", archive->session,
+              archive->is_for_snapshots ? "snapshots in" : "output to", archive->spec->folder.text,
+              what, why);
+}
+
+void archive_sweep(struct archive *archive)
 {
     struct file_set set = own_files(archive);
-    return retention_sweep(&archive->spec->keep, &set, err);
+    struct error err;
+    bool has_failed = archive->has_recovered && !retention_sweep(&archive->spec->keep, &set, &err);
+    if (has_failed && !archive->has_sweep_failed)
+        archive_log(archive, LOG_WARNING, "old files were not deleted: ", err.message);
+    archive->has_sweep_failed = has_failed;
+}
+
+int64_t archive_sweep_interval_ns(const struct archive *archive)
+{
+    int64_t age_ns = archive->spec->keep.age_ns;
+    return age_ns ? MIN(age_ns / 4, SWEEP_INTERVAL_NS) : SWEEP_INTERVAL_NS;
 }
 
 bool archive_make_room(struct archive *archive, struct error *err)

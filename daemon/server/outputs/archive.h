@@ -7,9 +7,11 @@
 #pragma once
 #include "config/outputs.h"
 #include "proto/common/os/file.h"
+#include "proto/common/os/log.h"
 
 #define ARCHIVE_PART_SUFFIX ".part"
-#define ARCHIVE_TIME_DECIMALS 6 /* of the times in a name */
+#define ARCHIVE_TIME_DECIMALS 6   /* of the times in a name */
+#define ARCHIVE_RETRY_NS NS_PER_S /* after a disk has failed */
 
 /* A file that is being written. */
 struct archive_file {
@@ -26,7 +28,7 @@ struct archive {
     uint64_t identity;
     int64_t last_name_us;
     struct archive_file *open_files;
-    bool has_recovered;
+    bool has_recovered, has_sweep_failed;
 };
 
 void archive_init(struct archive *archive, const struct session_spec *session,
@@ -43,8 +45,14 @@ bool archive_prepare(struct archive *archive, struct error *err);
 /* Fails if free disk space is below the minimum, even after deleting old files. */
 bool archive_make_room(struct archive *archive, struct error *err);
 
-/* Deletes what is too old, or over the total. */
-bool archive_sweep(struct archive *archive, struct error *err);
+/* Deletes what is too old, or over the total. It logs the first of a run of failures. */
+void archive_sweep(struct archive *archive);
+/* How often to sweep while no file closes. */
+int64_t archive_sweep_interval_ns(const struct archive *archive);
+
+/* Logs `what` and then `why`, after the names of the session and the folder. */
+void archive_log(const struct archive *archive, enum log_level level, const char *what,
+                 const char *why);
 
 /* `label` may be NULL. `file` is zeroed or closed, and must not move until it is closed. */
 bool archive_create(struct archive *archive, const char *label, struct archive_file *file,

@@ -4,15 +4,12 @@
 #include "daemon/server/outputs/archive.h"
 #include "proto/common/os/clock.h"
 #include "proto/common/os/disk.h"
-#include "proto/common/os/log.h"
 #include "proto/common/os/thread.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 #define POLL_NS (20 * NS_PER_MS) /* while a snapshot waits for its `after` */
-#define RETRY_NS NS_PER_S
-#define SWEEP_INTERVAL_NS (10 * NS_PER_S)
 
 struct etl_job {
     struct etl_job *next; /* under the recorder's mutex */
@@ -39,17 +36,10 @@ struct etl_recorder {
     int64_t sweep_ns;
 };
 
-static void tell(const struct etl_recorder *self, enum log_level level, const char *what,
-                 const char *why)
-{
-    log_write(level, "session '%s': snapshots in %s: %s%s", self->archive.session,
-              self->archive.spec->folder.text, what, why);
-}
-
 static void note_failure(struct etl_recorder *self, const struct error *err, bool is_of_folder)
 {
     if (!self->status.failure.status || !is_of_folder || !self->is_folder_at_fault)
-        tell(self, LOG_ERROR, "", err->message);
+        archive_log(&self->archive, LOG_ERROR, "", err->message);
     self->status.failure = *err;
     self->is_folder_at_fault = is_of_folder;
 }
@@ -63,12 +53,9 @@ static void maintain_folder(struct etl_recorder *self)
         note_failure(self, &err, true);
     else if (self->is_folder_at_fault)
         self->status.failure.status = STATUS_OK;
-    if (archive->has_recovered && !archive_sweep(archive, &err))
-        tell(self, LOG_WARNING, "old files were not deleted: ", err.message);
-    int64_t age_ns = archive->spec->keep.age_ns;
-    self->sweep_ns = clock_now_ns() + (!self->is_folder_ready ? RETRY_NS
-                                       : age_ns               ? MIN(age_ns / 4, SWEEP_INTERVAL_NS)
-                                                              : SWEEP_INTERVAL_NS);
+    archive_sweep(archive);
+    self->sweep_ns = clock_now_ns() + (!self->is_folder_ready ? ARCHIVE_RETRY_NS
+                                                              : archive_sweep_interval_ns(archive));
 }
 
 /* Replaces the draft with the snapshot. If that fails, the draft is the snapshot. */
@@ -87,8 +74,8 @@ static void cut_draft(struct etl_recorder *self, struct etl_job *job)
         self->status.counts.delivered += summary.selected;
     } else {
         path_remove(buffer_text(&temporary), &(struct error){0});
-        tell(self, LOG_WARNING,
-             "a snapshot starts earlier than it should, and is larger: ", err.message);
+        archive_log(&self->archive, LOG_WARNING,
+                    "a snapshot starts earlier than it should, and is larger: ", err.message);
     }
     buffer_release(&temporary);
 }
@@ -105,8 +92,8 @@ static void close_file(struct etl_recorder *self, struct etl_job *job, const str
     else
         cut_draft(self, job);
     if (!failure && etl_draft_lacks_context(job->draft))
-        tell(self, LOG_WARNING,
-             "a snapshot lacks some of its processes, images or names; raise 'history'", "");
+        archive_log(&self->archive, LOG_WARNING,
+                    "a snapshot lacks some of its processes, images or names; raise 'history'", "");
     if (!archive_close(&self->archive, &job->file, &err) && !failure)
         failure = &err;
     if (failure)
@@ -131,7 +118,7 @@ static enum draft_progress serve_job(struct etl_recorder *self, struct etl_job *
             !archive_create(&self->archive, job->label, &job->file, &err)) {
             note_failure(self, &err, true);
             self->is_folder_ready = false;
-            self->sweep_ns = clock_now_ns() + RETRY_NS;
+            self->sweep_ns = clock_now_ns() + ARCHIVE_RETRY_NS;
         }
         if (!self->is_folder_ready)
             return is_closing ? DRAFT_FAILED : DRAFT_WAITS;

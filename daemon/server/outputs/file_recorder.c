@@ -4,15 +4,12 @@
 #include "daemon/engine/recording/pooled_stream.h"
 #include "daemon/server/outputs/file_series.h"
 #include "proto/common/os/clock.h"
-#include "proto/common/os/log.h"
 #include "proto/common/os/this_machine.h"
 #include "proto/common/os/thread.h"
 
 #include <stdlib.h>
 
-#define RETRY_NS NS_PER_S
 #define FAILURE_LOG_INTERVAL_NS (60 * NS_PER_S)
-#define SWEEP_INTERVAL_NS (10 * NS_PER_S)
 #define HUNG_NS (2 * NS_PER_S) /* a disk call that takes longer is reported in the status */
 #define JOBS_MAX_WAITING 4     /* while the disk fails; older jobs that have ended are discarded */
 
@@ -67,21 +64,11 @@ struct file_recorder {
     int64_t sweep_ns;
     int64_t next_failure_log_ns; /* the earliest time to log another failure */
     bool has_logged_failure;     /* the current failure has been logged */
-    bool has_sweep_failed;
 };
 
 static struct file_recorder *from_recorder(struct recorder *recorder)
 {
     return CONTAINER(recorder, struct file_recorder, recorder);
-}
-
-static void tell(const struct file_recorder *self, enum log_level level, const char *what,
-                 const char *why)
-{
-    const struct archive *archive = &self->output.archive;
-    log_write(level, "session '%s': %s %s: %s%s", archive->session,
-              archive->is_for_snapshots ? "snapshots in" : "output to", archive->spec->folder.text,
-              what, why);
 }
 
 /* ---- Frames ---- */
@@ -253,7 +240,7 @@ static int64_t serve_job(struct file_recorder *self, struct recorder_job *job, b
     bool is_over = false;
     bool is_blocked = !may_write || !write_job(self, job, &is_over);
     if (is_blocked && may_write)
-        self->retry_ns = clock_now_ns() + RETRY_NS;
+        self->retry_ns = clock_now_ns() + ARCHIVE_RETRY_NS;
     /* While the recorder closes, the last events may still be in transit, waiting for room in the
      * queue. */
     bool has_ended = subscription_has_ended(job->subscription);
@@ -264,7 +251,7 @@ static int64_t serve_job(struct file_recorder *self, struct recorder_job *job, b
     int64_t due_ns =
         is_over || !job->series ? NEVER_NS : file_series_tick(job->series, clock_now_ns());
     if (!is_over && (is_blocked || self->output.failure.status))
-        due_ns = MIN(due_ns, is_blocked ? self->retry_ns : clock_now_ns() + RETRY_NS);
+        due_ns = MIN(due_ns, is_blocked ? self->retry_ns : clock_now_ns() + ARCHIVE_RETRY_NS);
     if (!is_over && !is_blocked && has_arrival(job))
         due_ns = 0;
     publish(self, job, is_over);
@@ -278,11 +265,11 @@ static void report(struct file_recorder *self, int64_t now_ns)
 {
     bool is_failing = self->output.failure.status != STATUS_OK;
     if (is_failing && !self->has_logged_failure && now_ns >= self->next_failure_log_ns) {
-        tell(self, LOG_ERROR, "", self->output.failure.message);
+        archive_log(&self->output.archive, LOG_ERROR, "", self->output.failure.message);
         self->has_logged_failure = true;
         self->next_failure_log_ns = now_ns + FAILURE_LOG_INTERVAL_NS;
     } else if (!is_failing && self->has_logged_failure) {
-        tell(self, LOG_INFO, "it can write again", "");
+        archive_log(&self->output.archive, LOG_INFO, "it can write again", "");
         self->has_logged_failure = false;
     }
 }
@@ -300,14 +287,9 @@ static void maintain_folder(struct file_recorder *self, int64_t now_ns)
         output->failure.status = STATUS_OK;
         output->is_folder_at_fault = false;
     }
-    bool has_failed = archive->has_recovered && !archive_sweep(archive, &err);
-    if (has_failed && !self->has_sweep_failed)
-        tell(self, LOG_WARNING, "old files were not deleted: ", err.message);
-    self->has_sweep_failed = has_failed;
-    int64_t age_ns = archive->spec->keep.age_ns;
-    self->sweep_ns = now_ns + (output->failure.status ? RETRY_NS
-                               : age_ns               ? MIN(age_ns / 4, SWEEP_INTERVAL_NS)
-                                                      : SWEEP_INTERVAL_NS);
+    archive_sweep(archive);
+    self->sweep_ns =
+        now_ns + (output->failure.status ? ARCHIVE_RETRY_NS : archive_sweep_interval_ns(archive));
     output->wants_sweep = false;
     publish(self, NULL, false);
 }
