@@ -13,9 +13,6 @@
 #define MODE_COMPRESSED 0x04000000
 #define MODE_NO_PER_PROCESSOR_BUFFERING 0x10000000
 #define TIME_ZONE_BYTES 176
-#define FILETIME_HZ 10000000
-#define FILETIME_NS 100
-#define FILETIME_UNIX_EPOCH INT64_C(116444736000000000)
 #define USUAL_TIMER_RESOLUTION 156250
 #define AT_TIMER_RESOLUTION 24
 #define AT_POINTERS 56
@@ -33,7 +30,7 @@
 static int64_t read_filetime(struct reader *in)
 {
     int64_t filetime = (int64_t)read_u64(in);
-    return filetime > 0 ? ticks_to_ns(filetime - FILETIME_UNIX_EPOCH, FILETIME_HZ) : 0;
+    return filetime > 0 ? ticks_to_ns(filetime - FILETIME_OF_1970, FILETIME_HZ) : 0;
 }
 
 static void set_clock(struct etl_header *header, uint32_t clock, int64_t counter_hz)
@@ -150,7 +147,7 @@ bool logfile_header_read(const struct record *record, struct etl_header *header,
 static void append_filetime(struct buffer *out, int64_t utc_ns)
 {
     int64_t units = utc_ns / FILETIME_NS + (utc_ns % FILETIME_NS > 0);
-    buffer_append_le(out, utc_ns ? (uint64_t)(units + FILETIME_UNIX_EPOCH) : 0, 8);
+    buffer_append_le(out, utc_ns ? (uint64_t)(units + FILETIME_OF_1970) : 0, 8);
 }
 
 static void write_fixed_part(const struct etl_header *header, struct buffer *out)

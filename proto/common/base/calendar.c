@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#define SECONDS_FROM_1601_TO_1970 INT64_C(11644473600)
 #define SECONDS_FROM_YEAR_0_TO_1970 INT64_C(62167219200)
 #define LAST_SECOND_OF_9999 INT64_C(253402300799)
 #define DAYS_IN_400_YEARS 146097
@@ -58,7 +57,7 @@ void calendar_format_for_name(int64_t utc_ns, int decimals, char text[TIME_TEXT_
 
 void calendar_format_filetime(uint64_t filetime, char text[TIME_TEXT_BYTES])
 {
-    calendar_format((int64_t)(filetime / 10000000) - SECONDS_FROM_1601_TO_1970,
+    calendar_format((int64_t)(filetime / FILETIME_HZ) - SECONDS_FROM_1601_TO_1970,
                     (uint32_t)(filetime % 10000000) * 100, text);
 }
 
@@ -154,7 +153,8 @@ bool calendar_parse(const char *text, int64_t *utc_ns, int64_t *step_ns, struct 
 
 int64_t filetime_to_utc_ns(uint64_t filetime)
 {
-    __int128_t ns = (__int128_t)filetime * 100 - (__int128_t)SECONDS_FROM_1601_TO_1970 * NS_PER_S;
+    __int128_t ns =
+        (__int128_t)filetime * FILETIME_NS - (__int128_t)SECONDS_FROM_1601_TO_1970 * NS_PER_S;
     return (int64_t)MIN(MAX(ns, INT64_MIN), INT64_MAX);
 }
 

@@ -1,10 +1,9 @@
 #include "proto/common/os/clock.h"
 
+#include "proto/common/base/calendar.h"
 #include "proto/common/base/macros.h"
 
 #include <windows.h>
-
-#define FILETIME_OF_1970 INT64_C(116444736000000000)
 
 int64_t clock_now_ns(void)
 {
@@ -25,7 +24,7 @@ int64_t clock_utc_ns(void)
 {
     FILETIME now;
     GetSystemTimePreciseAsFileTime(&now);
-    return (units_of(now) - FILETIME_OF_1970) * 100;
+    return (units_of(now) - FILETIME_OF_1970) * FILETIME_NS;
 }
 
 int64_t clock_thread_ns(void)
@@ -34,5 +33,5 @@ int64_t clock_thread_ns(void)
     FILETIME kernel = {0};
     FILETIME user = {0};
     GetThreadTimes(GetCurrentThread(), &unused, &unused, &kernel, &user);
-    return (units_of(kernel) + units_of(user)) * 100;
+    return (units_of(kernel) + units_of(user)) * FILETIME_NS;
 }

@@ -1,15 +1,14 @@
 #include "proto/common/os/zone.h"
 
+#include "proto/common/base/calendar.h"
+
 #include <stdbool.h>
 #include <windows.h>
-
-#define SECONDS_FROM_1601_TO_1970 INT64_C(11644473600)
-#define TICKS_PER_S 10000000
 
 /* The C library would apply this year's rules to every year, and reads the zone only once. */
 int32_t zone_offset_s(int64_t utc_s)
 {
-    int64_t ticks = (utc_s + SECONDS_FROM_1601_TO_1970) * TICKS_PER_S;
+    int64_t ticks = (utc_s + SECONDS_FROM_1601_TO_1970) * FILETIME_HZ;
     FILETIME time = {.dwLowDateTime = (DWORD)ticks, .dwHighDateTime = (DWORD)(ticks >> 32)};
     DYNAMIC_TIME_ZONE_INFORMATION zone;
     TIME_ZONE_INFORMATION rules;
@@ -25,5 +24,5 @@ int32_t zone_offset_s(int64_t utc_s)
         !SystemTimeToFileTime(&local, &time))
         return 0;
     return (int32_t)((((int64_t)time.dwHighDateTime << 32 | time.dwLowDateTime) - ticks) /
-                     TICKS_PER_S);
+                     FILETIME_HZ);
 }
