@@ -7,6 +7,8 @@
 #include "proto/common/os/path.h"
 
 #define MAX_TEXT_BYTES (3 * OMISSION_TEXT_BYTES)
+/* Only an .etl has the context switches just beyond the edges of its time. */
+#define AT_AN_EDGE ", so a thread that was running at an edge may lack some CPU time"
 
 /* Files that lack the same thing share an item, as the rotated files of an output do. */
 struct kept_item {
@@ -28,6 +30,9 @@ struct missing {
     struct table by_hash;
     struct table files; /* their names, by the hashes of their paths */
     bool has_recordings, has_etls;
+    /* These two are known only if there are recordings. */
+    bool has_snapshot;
+    bool has_switches;        /* that no filter has thinned, so that they give CPU time */
     unsigned explained_omits; /* those that an item accounts for */
 
     struct buffer views; /* for each session that has one, its sentence and a NUL */
@@ -100,10 +105,8 @@ static bool add_omission(struct missing *missing, const char *file, bool is_reco
                                                                   : MISSING_FILTERED;
     struct buffer text = {0};
     omission_describe(&text, omission);
-    if (omission->kind == OMISSION_WINDOW &&
-        is_recording) /* an .etl has the switches at its edges */
-        buffer_append_text(&text,
-                           ", so a thread that was running at an edge may lack some CPU time");
+    if (omission->kind == OMISSION_WINDOW && is_recording)
+        buffer_append_text(&text, AT_AN_EDGE);
     const char *predicate = buffer_text(&text);
     bool ok =
         !text.failed && keep(missing, kind, hash_bytes(predicate, text.size, 0), file, predicate);
@@ -172,9 +175,21 @@ static bool check_origin(struct missing *missing, const struct origin *origin)
                 "the events come from a file that does not say whether it was filtered");
 }
 
+static void look_for_snapshot_edges(struct missing *missing, const struct event_span *span)
+{
+    missing->has_snapshot |= span->coverage != NULL;
+    for (size_t i = 0; !missing->has_switches && i < span->count; i++) {
+        const struct event *event = &span->events[i];
+        missing->has_switches = event->schema->meaning.category == CATEGORY_SWITCH &&
+                                !(event->origin && event->origin->omits & OMITS_SWITCHES);
+    }
+}
+
 bool missing_add(struct missing *missing, const struct event_span *span)
 {
     bool is_of_files = missing->files.count != 0;
+    if (missing->has_recordings)
+        look_for_snapshot_edges(missing, span);
     if (span->gap)
         gap_list_add(&missing->gaps, span, missing->window, !is_of_files);
     if (span->notice && is_of_files && !add_notice(missing, span->notice))
@@ -290,6 +305,11 @@ bool missing_visit(const struct missing *missing,
                "an administrator sees everything, and 'etwctl explain SESSION' shows your rules");
     state_kept(&s, missing, MISSING_HIDDEN);
     state_kept(&s, missing, MISSING_FILTERED);
+    if (missing->has_snapshot && missing->has_switches)
+        buffer_append_text(
+            &s.text,
+            "a snapshot saved as .etwd has only the context switches of its own time" AT_AN_EDGE);
+    state(&s, MISSING_FILTERED, NULL, NULL);
     state_each(&s, MISSING_SWITCHES, &missing->switches, NULL);
     state_kept(&s, missing, MISSING_SWITCHES);
     undecoded_describe_unknown(&s.text, &missing->undecoded);

@@ -8,6 +8,7 @@ from support import etl, figures
 from support import etl_events as ev
 from support.browser import open_browser
 from support.figures import DAY, GAME, MS, scheduled
+from support.flight import play, session
 from support.harness import etwctl, wait_for
 from support.live import needs_live_kernel
 from support.paths import ETWCTL, ROOT
@@ -15,6 +16,7 @@ from support.recording import blocks
 from support.stats import machine, note
 from support.users import BOB, User, needs_root, on_demand, rule
 
+AT_AN_EDGE = "so a thread that was running at an edge may lack some CPU time"
 UNKNOWN_PROVIDER = "0a1b2c3d-0000-4000-8000-00000000000"
 
 
@@ -130,6 +132,18 @@ def test_what_the_daemon_writes_or_sends_says_so_too(serve, trace, folder):
     assert path.parent.name == "out"
 
 
+def test_a_snapshot_says_that_its_edges_may_lack_cpu_time(serve, trace, folder):
+    daemon = serve({"sessions": {"s": session(trace)}})
+    play(daemon)
+    daemon.ctl("snapshot", "s", "-o", path := folder / "all.etwd")
+    (said,) = texts(path)
+    assert "snapshot" in said and said.endswith(AT_AN_EDGE)
+    assert missing(path, command="info") == missing(path)
+    assert etwctl("stats", path).stderr == f"etwctl: warning: {said}\n"
+    daemon.ctl("snapshot", "s", "--event", "PerfInfo/*", "-o", folder / "samples.etwd")
+    assert said not in texts(folder / "samples.etwd")
+
+
 def test_a_replay_does_not_launder_a_filtered_file(serve, folder):
     daemon = serve({"sessions": {"s": on_demand(figures.filtered_samples(folder).paths[0])}})
     daemon.ctl("tail", "s", "-o", folder / "r.etwd")
@@ -241,7 +255,8 @@ def serve_with_rules(serve, trace, *rules):
 
 def said_of_rules(statement):
     """Switches do not match where the replay starts again, which a slow machine sees more of."""
-    return [(i["kind"], i["text"]) for i in statement["items"] if i["kind"] != "switches"]
+    items = [(i["kind"], i["text"]) for i in statement["items"] if i["kind"] != "switches"]
+    return [(kind, text) for kind, text in items if not text.endswith(AT_AN_EDGE)]
 
 
 def frame_with_cpu(user):
