@@ -357,6 +357,7 @@ static void take_context(struct raw_reader *reader)
         buffer_append(&places, &place, last->size ? sizeof place : 0);
         buffer_append(&copy, last->bytes, last->size);
     }
+    int64_t evicted_ticks = history->evicted_ticks;
     mutex_unlock(&history->mutex);
     const struct context_item *items = (const void *)places.data;
     size_t count = copy.failed || places.failed ? 0 : places.size / sizeof *items;
@@ -366,6 +367,12 @@ static void take_context(struct raw_reader *reader)
         buffer_append(&reader->items, copy.data + items[i].offset, items[i].size);
     reader->rest = reader_over(reader->items.data, reader->items.failed ? 0 : reader->items.size);
     reader->has_context = true;
+    if (copy.failed || places.failed || reader->items.failed) {
+        mutex_lock(&history->mutex);
+        gap_merge(&reader->overtaken,
+                  &(struct gap){GAP_DAEMON, COUNT_UNKNOWN, 0, evicted_ticks, evicted_ticks});
+        mutex_unlock(&history->mutex);
+    }
     buffer_release(&copy);
     buffer_release(&places);
 }
