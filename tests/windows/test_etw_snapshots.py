@@ -1,5 +1,6 @@
 """A live session's snapshots as .etl, and the merging of the files that ETW writes."""
 
+import os
 import re
 
 import pytest
@@ -130,6 +131,19 @@ def test_a_crash_leaves_a_snapshot_that_opens(wine, etw, folder):
     assert "cut" in missing_kinds(part.with_suffix(""))
 
 
+def test_a_full_disk_leaves_a_snapshot_that_opens(small_disk, wine, etw, folder):
+    triggers = {"first": {"when": "fields.n == 0", "after": "30m"}}
+    snapshots = {"folder": small_disk / "shots", "format": "etl", "keep": {"free": 0}}
+    daemon = wine.serve(recorder(folder, **GAME_SESSION, triggers=triggers, snapshots=snapshots))
+    daemon.wait_state("s", "running")
+    etw.play(frames(*range(15_000)), patient=True)
+    (shot,) = whole_snapshots(daemon, 1)
+    path = small_disk / "shots" / shot["file"]
+    numbers = [e["fields"]["n"] for e in dump(path, "--event", "Frame") if "event" in e]
+    assert numbers == list(range(len(numbers))) and 1000 < len(numbers) < 15_000
+    assert "cut" in missing_kinds(path) and "(error 112)" in daemon.log()
+
+
 @pytest.mark.parametrize("mode", ["circular", "numbered"])
 def test_a_file_that_etw_wrote_is_merged_when_it_closes(wine, etw, folder, library, mode):
     etw.install(shop())
@@ -157,6 +171,10 @@ def test_retention_spares_a_slow_merge_and_removes_what_a_crash_left(wine, etw, 
     etw.hang("TdhGetEventInformation")
     etw.skip(3600)
     wait_for(lambda: list(folder.glob("t/s-2*Z-2.etl")), "a second file")
+    # That file's hour starts when the rotation has ended, which only a later sweep shows.
+    (old := folder / "t/s-20200101T000000Z-9.etl").touch()
+    os.utime(old, (0, 0))
+    wait_for(lambda: etw.skip(10) or not old.exists(), "a sweep")
     etw.skip(3600)
     wait_for(lambda: list(folder.glob("t/s-2*Z-3.etl")), "a third file")
     etw.release("TdhGetEventInformation")
