@@ -117,7 +117,8 @@ def test_cut_off_file(read, size, kept):
 @pytest.mark.parametrize("tail", [b"", bytes(5000)], ids=["plain", "zeros"])
 def test_unfinished_file(read, tail):
     ticks, gaps, warnings = read(b"".join(buffers(finished=False)) + tail)
-    assert ticks == ALL and not gaps and "never finished" in warnings
+    assert ticks == ALL and "never finished" in warnings
+    assert len(gaps) == 1 and covers(gaps[0], ALL[-2:])  # from where the first processor's end
 
 
 @pytest.mark.parametrize("compressed", [False, True])

@@ -24,7 +24,7 @@ def recorder(path, **keys):
 
 
 def frames(path):
-    return [(e["ticks"], e["process"]) for e in dump(path, "--event", "Frame")]
+    return [(e["ticks"], e["process"]) for e in dump(path, "--event", "Frame") if "gap" not in e]
 
 
 @pytest.mark.parametrize("repeat", [1, 3])

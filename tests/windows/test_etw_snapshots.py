@@ -127,7 +127,7 @@ def test_a_crash_leaves_a_snapshot_that_opens(wine, etw, folder):
     daemon.kill()
     daemon.start()
     wait_for(part.with_suffix("").exists, "its name")
-    assert len(dump(part.with_suffix(""), "--event", "Frame")) == 1
+    assert len([e for e in dump(part.with_suffix(""), "--event", "Frame") if "event" in e]) == 1
     assert "cut" in missing_kinds(part.with_suffix(""))
 
 

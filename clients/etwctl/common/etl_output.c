@@ -155,9 +155,16 @@ static void describe(const char *path, const struct cut_summary *summary)
     buffer_release(&text);
 }
 
+static bool is_uninterrupted(void *context, struct error *err)
+{
+    (void)context;
+    return !terminal_interrupted() || fail(err, STATUS_CANCELLED, "interrupted");
+}
+
 static bool write_file(struct cut *cut, const char *path, struct error *err)
 {
     struct cut_summary summary;
+    terminal_catch_interrupts();
     struct file *file = file_create(path, FILE_REPLACE, false, err);
     if (!file)
         return false;
@@ -171,6 +178,10 @@ static bool write_file(struct cut *cut, const char *path, struct error *err)
     else if (path_truncate(path, summary.bytes, &ignored))
         fail(err, cause.status, "%s; the file has only its first %s", cause.message,
              size_format(summary.bytes).text);
+    if (!ok && terminal_interrupted()) {
+        console_error(err->message);
+        terminal_exit_interrupted();
+    }
     return ok;
 }
 
@@ -178,7 +189,7 @@ bool etl_output_write(const struct arguments *arguments, struct source *const *s
                       size_t count, struct time_window window, const char *coverage,
                       struct error *err)
 {
-    struct cut_request request = {window, .coverage = coverage,
+    struct cut_request request = {window, .coverage = coverage, .goes_on = is_uninterrupted,
                                   .max_events =
                                       argument_number(arguments, &count_option, UINT64_MAX)};
     struct cut *cut =

@@ -1,6 +1,7 @@
 #include "daemon/engine/cut/cut.h"
 
 #include "daemon/engine/cut/cut_copy.h"
+#include "daemon/engine/cut/duplicates.h"
 #include "daemon/engine/etl/etl_copy.h"
 #include "daemon/engine/files/etl_source.h"
 
@@ -113,7 +114,10 @@ struct cut *cut_create(struct source *const *sources, size_t count,
     drop_parts_outside_window(cut);
     if (ok && !cut->count)
         ok = fail(err, STATUS_OUT_OF_RANGE, "the trace has nothing in that time window");
-    if (ok && (cut->keeps_everything || plan_parts(cut, err)))
+    ok = ok && (cut->keeps_everything || plan_parts(cut, err));
+    for (size_t i = 0; ok && i < cut->count; i++)
+        ok = duplicates_check(cut->parts[i].source, cut->window, err);
+    if (ok)
         return cut;
     cut_destroy(cut);
     return NULL;
@@ -226,7 +230,8 @@ bool cut_write(struct cut *cut, struct file *file, struct cut_summary *summary, 
     if (cut->keeps_everything && !cut->request->supplement && cut->count == 1 &&
         files->file_count == 1 && etl_can_copy(files->files[0])) {
         summary->selected = etl_get_prescan(files->files[0])->record_count;
-        return etl_copy(files->files[0], file, &summary->bytes, err);
+        return etl_copy(files->files[0], file, cut->request->goes_on, cut->request->context,
+                        &summary->bytes, err);
     }
     struct etl_writer *writer = etl_writer_create(file, &summary->header, err);
     bool ok = writer && write_parts(cut, writer, summary, err);

@@ -9,8 +9,6 @@
 #include <stdlib.h>
 
 #define RECORDS_PER_CHECK 4096
-#define SHORTEST_HOLE_NS                                                                           \
-    (10 * NS_PER_MS) /* between files; less is how long ETW takes to change files */
 
 /* Gives new times to the records that move to one edge of the window. They keep their order, and
  * those that shared a time still do, since that is how an image finds its identity. */
@@ -36,8 +34,6 @@ struct copy_state {
     uint64_t landmark_number;    /* where to try skipping next */
     struct buffer early;
     struct buffer scratch;
-    struct gap hole; /* the next time that none of the files covers */
-    struct file_source *source;
     struct last_switches switches, batches; /* those before the window: ordinary, and compact */
     bool has_last_switch[ETL_MAX_PROCESSORS];
 };
@@ -99,35 +95,6 @@ static void copy_gap(struct copy_state *state, const struct gap *gap, int cpu)
         etl_writer_add_gap(state->writer, until_ticks);
 }
 
-/* The first time after `ticks` that lies between the source's files; or one that never comes. */
-static struct gap find_hole(struct file_source *source, int64_t ticks)
-{
-    const struct etl_merge *files = etl_source_files(source);
-    int64_t shortest_ticks = ns_to_ticks(SHORTEST_HOLE_NS, source->timebase.frequency);
-    for (int64_t covered_ticks = ticks;;) {
-        struct gap hole = {GAP_SOURCE, COUNT_UNKNOWN, 0, covered_ticks, INT64_MAX};
-        for (size_t i = 0; i < files->file_count; i++) {
-            const struct etl_header *header = &etl_get_file(files->files[i])->header;
-            int64_t end_ticks = MAX(etl_get_prescan(files->files[i])->last_ticks,
-                                    timebase_ticks_at(&header->timebase, header->end_utc_ns));
-            if (header->timebase.ticks <= ticks_add(hole.from_ticks, shortest_ticks))
-                covered_ticks = MAX(covered_ticks, end_ticks);
-            else
-                hole.until_ticks = MIN(hole.until_ticks, header->timebase.ticks);
-        }
-        if (covered_ticks == hole.from_ticks)
-            return hole;
-    }
-}
-
-static void copy_holes(struct copy_state *state, int64_t ticks)
-{
-    for (struct gap *hole = &state->hole;
-         ticks >= hole->until_ticks && hole->until_ticks != INT64_MAX;
-         *hole = find_hole(state->source, hole->until_ticks))
-        copy_gap(state, hole, -1);
-}
-
 static inline void copy_record(struct copy_state *state, const struct record *record,
                                enum cut_mark mark)
 {
@@ -137,8 +104,6 @@ static inline void copy_record(struct copy_state *state, const struct record *re
         copy->extra_switches += !mark && is_in_window && state->keeps_compact_switches;
         return;
     }
-    if (UNLIKELY(record->ticks >= state->hole.until_ticks))
-        copy_holes(state, record->ticks);
     if (!mark || UNLIKELY(record_is_logfile_header(record)))
         return;
     if (UNLIKELY(state->is_in_rundown) && record->ticks >= state->from_ticks)
@@ -275,8 +240,6 @@ bool cut_copy_source(struct cut_copy *copy, struct file_source *source, struct e
         .until_ticks = until_ticks,
         .keeps_compact_switches = !plan || plan->keeps_compact_switches,
         .is_in_rundown = plan && plan->from_ticks > source->first_ticks,
-        .hole = find_hole(source, source->first_ticks),
-        .source = source,
         .clocks = {{source->first_ticks, copy->start_ticks}, {INT64_MIN, until_ticks}},
     };
     if (state->keeps_compact_switches) /* their batches have no marks */

@@ -21,7 +21,7 @@ struct cut_request {
     struct name_check *names;    /* is shown each schema */
     const char *coverage;        /* for a snapshot */
     struct record_supplement *supplement; /* only if everything is kept */
-    /* Called every few thousand records. It may pause. If it fails, so does the cut. */
+    /* Called every few thousand records. If it fails, so does the cut. */
     bool (*goes_on)(void *context, struct error *err);
     void *context;
 };

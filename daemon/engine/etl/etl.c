@@ -91,6 +91,12 @@ const struct etl_prescan *etl_get_prescan(const struct etl *etl)
     return &etl->prescan;
 }
 
+bool etl_add_final_gap(struct etl *etl, struct gap gap)
+{
+    losses_add(&etl->prescan.losses, gap, LOSS_ANYWHERE, NULL, NULL);
+    return !etl->prescan.losses.failed;
+}
+
 void etl_give_switch_batches(struct etl *etl)
 {
     etl->gives_batches = true;

@@ -22,6 +22,8 @@ const struct etl_file *etl_get_file(const struct etl *etl);
 const struct etl_prescan *etl_prescan(struct etl *etl, const struct prescan_observer *observer,
                                       struct error *err);
 const struct etl_prescan *etl_get_prescan(const struct etl *etl);
+/* Adds a gap that comes after all the file's own. False: out of memory. */
+bool etl_add_final_gap(struct etl *etl, struct gap gap);
 void etl_rewind(struct etl *etl);
 /* From the next rewind on, each record that holds compact switches is an item too. The other items
  * keep their order. */

@@ -34,7 +34,9 @@ static bool copy_buffer(struct etl_cursor *cursor, struct etl_buffer buffer, str
     return buffer_writer_add(writer, &buffer, bytes, err);
 }
 
-bool etl_copy(const struct etl *etl, struct file *file, uint64_t *bytes, struct error *err)
+bool etl_copy(const struct etl *etl, struct file *file,
+              bool (*goes_on)(void *context, struct error *err), void *context, uint64_t *bytes,
+              struct error *err)
 {
     struct etl_file source = *etl_get_file(etl); /* a copy, to hold the error of a read */
     struct etl_cursor cursor = {.window = {&source, WALK_STRIDE}};
@@ -43,7 +45,8 @@ bool etl_copy(const struct etl *etl, struct file *file, uint64_t *bytes, struct 
     bool ok = true;
     for (struct etl_buffer buffer = {0};
          ok && etl_buffer_find(&source, buffer.offset + buffer.size, &buffer);)
-        ok = copy_buffer(&cursor, buffer, &content, &writer, err);
+        ok = copy_buffer(&cursor, buffer, &content, &writer, err) &&
+             (!goes_on || goes_on(context, err));
     *bytes = writer.bytes;
     etl_window_release(&cursor.window);
     buffer_writer_release(&writer);

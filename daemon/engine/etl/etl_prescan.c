@@ -225,9 +225,10 @@ static void report_ending(struct prescan_state *s, uint64_t end)
                     "the file is cut off at offset %" PRIu64 ", after %" PRIu64 " of its %" PRIu32
                     " buffers%s",
                     end, s->buffer_count, header->buffers_written, loss);
-    else if (!is_finished)
-        report_loss(s, (struct gap){.from_ticks = INT64_MAX},
-                    "the trace was never finished, and ends at offset %" PRIu64 "%s", end, loss);
+    else if (!is_finished) /* each processor's last buffer was never written */
+        report_loss(
+            s, rest.from_ticks < s->whole.latest ? rest : (struct gap){.from_ticks = INT64_MAX},
+            "the trace was never finished, and ends at offset %" PRIu64 "%s", end, loss);
 }
 
 static void prescan_buffers(struct prescan_state *s)

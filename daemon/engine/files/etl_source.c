@@ -1,6 +1,7 @@
 #include "daemon/engine/files/etl_source.h"
 
 #include "daemon/engine/attribution/pipeline.h"
+#include "daemon/engine/files/etl_holes.h"
 #include "daemon/engine/files/etl_stages.h"
 #include "daemon/engine/files/provider_pdbs.h"
 #include "proto/common/base/merge_heap.h"
@@ -255,7 +256,7 @@ static bool prescan_files(struct etl_source *self, struct error *err)
     }
     file->is_in_order = !self->late_ticks;
     self->bytes_per_record = (double)bytes / (double)MAX(records, 1);
-    return true;
+    return etl_holes_add(&self->merge) || fail_no_memory(err);
 }
 
 static bool set_origins(struct etl_source *self)
