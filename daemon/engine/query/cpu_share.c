@@ -6,6 +6,8 @@
 
 #define IDLE_THREAD 0
 #define NOTABLE_SLICE_SHARE 100 /* a slice of unknown length matters from 1/100 of the period */
+#define SLIVER_NS (10 * NS_PER_MS)
+#define SLIVER_SHARE 100 /* of a window */
 
 struct shared_cpu {
     struct buffer key; /* of the running thread's group */
@@ -39,12 +41,12 @@ static void charge_slice(struct cpu_tracker *tracker, struct tracked_cpu *cpu, i
 }
 
 void cpu_share_init(struct cpu_share *share, struct groups *groups, bool is_in_daemon,
-                    bool has_windows, struct time_window window)
+                    int64_t every_ns, struct time_window window)
 {
     *share = (struct cpu_share){
         groups,
-        has_windows,
-        {charge_slice, {.is_one_source = is_in_daemon, .is_lenient = is_in_daemon || has_windows}}};
+        every_ns,
+        {charge_slice, {.is_one_source = is_in_daemon, .is_lenient = is_in_daemon || every_ns}}};
     cpu_tracker_set_period(&share->tracker, window);
 }
 
@@ -156,7 +158,7 @@ void cpu_share_add_gap(struct cpu_share *share, const struct batch *batch, int64
         share->lost_cpus += cpu && cpu->is_lost;
     }
     share->was_lost |=
-        share->has_windows || time_window_touches(share->tracker.period, from_ns, until_ns);
+        share->every_ns || time_window_touches(share->tracker.period, from_ns, until_ns);
 }
 
 /* Only the source whose event has ended the period is known to go on until then. */
@@ -196,6 +198,16 @@ static void end_trace(struct cpu_share *share, int64_t ns)
     cpu_tracker_finish(tracker);
 }
 
+/* Whether a trace only just reaches into the window, as a cut's edge does with its rundown and its
+ * moved switches. A trace that is that short as a whole still has its figure. */
+static bool is_sliver(const struct cpu_share *share, const struct tracked_source *source,
+                      int64_t period_ns, bool is_end)
+{
+    bool is_whole = source->first_ns >= share->from_ns && (is_end || source->id != share->source);
+    return !share->tracker.is_live && !is_whole &&
+           period_ns < MIN(SLIVER_NS, share->every_ns / SLIVER_SHARE);
+}
+
 void cpu_share_settle(struct cpu_share *share, int64_t ns, bool is_end, struct period_facts *facts)
 {
     const struct cpu_tracker *tracker = &share->tracker;
@@ -206,8 +218,11 @@ void cpu_share_settle(struct cpu_share *share, int64_t ns, bool is_end, struct p
     bool has_unknown = false, has_switches = false, has_samples = false;
     for (size_t i = 0; i < tracker->source_count; i++) {
         struct tracked_source *source = tracker->sources[i];
-        struct cpu_period period = source->period =
+        struct cpu_period period =
             cpu_tracker_period(tracker, source, is_end ? NEVER_NS : reach_of(share, source, ns));
+        if (is_sliver(share, source, period.ns, is_end))
+            period.ns = 0;
+        source->period = period;
         if (period.basis != CPU_UNKNOWN)
             facts->cpu_period_ns = ticks_add(facts->cpu_period_ns, period.ns);
         has_unknown |= period.ns && period.basis == CPU_UNKNOWN;
@@ -225,7 +240,7 @@ void cpu_share_begin_period(struct cpu_share *share, int64_t ns)
 {
     share->from_ns = ns;
     share->was_lost = share->lost_cpus > 0;
-    if (!share->has_windows)
+    if (!share->every_ns)
         return;
     cpu_tracker_clear_counts(&share->tracker);
     cpu_tracker_set_period(&share->tracker,
@@ -256,8 +271,8 @@ static void describe_problem(struct buffer *out, const struct cpu_share *share)
         buffer_append_text(out, "cpu_percent is not known: it needs context switches, from the "
                                 "kernel group 'cswitch', or all of a process's regular samples");
     else if (!share->has_counted)
-        buffer_append_text(
-            out, "cpu_percent has counted nothing, since the filter holds for no context switch");
+        buffer_append_text(out,
+                           "cpu_percent has counted nothing, since no context switch is selected");
 }
 
 static bool groups_by_file(const struct query *query)

@@ -9,7 +9,7 @@
 /* It must not move. */
 struct cpu_share {
     struct groups *groups;
-    bool has_windows;
+    int64_t every_ns;           /* 0: there are no windows */
     struct cpu_tracker tracker; /* with windows, its counts are of this one */
     struct table cpus;          /* of struct shared_cpu, by source and number */
     uint64_t source;            /* of the latest event */
@@ -26,7 +26,7 @@ struct cpu_share {
 
 /* `is_in_daemon`: the events are of one session. Only what is in `window` is charged. */
 void cpu_share_init(struct cpu_share *share, struct groups *groups, bool is_in_daemon,
-                    bool has_windows, struct time_window window);
+                    int64_t every_ns, struct time_window window);
 void cpu_share_release(struct cpu_share *share);
 
 /* Call it for every event or gap, before any period that its time ends is settled. `origin` may be

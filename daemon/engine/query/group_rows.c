@@ -27,7 +27,7 @@ static struct cpu_use cpu_use_of(const struct group *group)
     for (const struct cpu_tally *tally = group->tallies; tally; tally = tally->next) {
         struct cpu_period period = tally->source->period;
         bool is_estimate = period.basis == CPU_FROM_SAMPLES;
-        double ns = cpu_period_time_ns(period, tally->cpu_ns, tally->samples);
+        double ns = period.ns ? cpu_period_time_ns(period, tally->cpu_ns, tally->samples) : 0;
         use.ns += ns;
         use.period_ns = ticks_add(use.period_ns, ns ? period.ns : 0);
         use.has_run |= is_estimate ? tally->samples : tally->cpu_ns || tally->has_unknown_slice;
