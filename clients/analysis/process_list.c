@@ -61,10 +61,17 @@ struct process_row *process_list_adopt(struct process_list *processes,
 static struct process_row *with_file(struct process_list *processes, struct process_row *row,
                                      const char *file)
 {
-    if (LIKELY(!row || row->file || !file || row == processes->other))
+    if (LIKELY(!row || !file || file == row->origin_file || row->is_in_more_files ||
+               row == processes->other))
         return row;
+    row->origin_file = file;
     uint64_t hash = hash_bytes(file, strlen(file), 0);
-    if ((row->file = table_get(&processes->files, hash)))
+    const char *known = table_get(&processes->files, hash);
+    if (row->file) {
+        row->is_in_more_files = known != row->file;
+        return row;
+    }
+    if ((row->file = known))
         return row;
     row->file = keep_cut(&processes->arena, file, REPORT_NAME_BYTES);
     return row->file && table_put(&processes->files, hash, (char *)row->file) ? row : NULL;

@@ -26,6 +26,8 @@ struct process_row {
     double cpu_percent;       /* of one processor; negative if it is not known */
     uint64_t period_ns;       /* what that is a share of */
     const char *file;         /* that first showed it; or NULL */
+    const char *origin_file;  /* the latest event's, only to be compared as a pointer */
+    bool is_in_more_files;
     const char *command_line; /* or NULL */
     char name[REPORT_NAME_BYTES];
 };

@@ -14,6 +14,8 @@ void report_open_process_in(struct json *json, const char *name,
 void report_open_process(struct json *json, const char *name, const struct process_row *process_row)
 {
     report_open_process_in(json, name, process_row, process_row->file);
+    if (process_row->is_in_more_files)
+        json_boolean(json, "in_more_files", true);
 }
 
 void report_open_rows(struct json *json, const char *section)

@@ -2,6 +2,8 @@
 
 import json
 import random
+import signal
+import subprocess
 from collections import Counter
 
 import pytest
@@ -9,7 +11,9 @@ from support import clr_events, etl, etl_structure
 from support import etl_events as events
 from support.cuts import assert_same_events, cpu_ms, cut, event_lines, info, missing_kinds
 from support.etl import Trace, utf16
-from support.harness import dump, etwctl
+from support.figures import GAME, GAMING, scheduled, time_by_pid
+from support.harness import dump, etwctl, json_lines, wait_for
+from support.paths import ETWCTL, program
 from support.sample_trace import sample_trace, write_large, write_sample
 
 MS = 10_000  # ticks
@@ -200,6 +204,96 @@ def test_the_time_between_joined_files_is_a_gap(tmp_path, out):
         ("00.19", 0.4),
         ("00.20", 0.4),
     ]
+
+
+def at(ms):
+    return f"2026-03-01T09:30:{ms / 1000:06.3f}Z"
+
+
+def cpu_by_window(*arguments):
+    query = ["--value", "cpu_percent", "--every", "100ms", "--format", "json"]
+    return json_lines(etwctl("stats", *arguments, *query).stdout)
+
+
+@pytest.mark.parametrize("has_other_session", [False, True])
+def test_parts_opened_together_have_a_gap_between_them_and_true_figures(
+    tmp_path, has_other_session
+):
+    source = scheduled(length_ms=1000).write(tmp_path / "t.etl")
+    cut(first := tmp_path / "1.etl", source, "--until", at(300))
+    cut(second := tmp_path / "2.etl", source, "--from", at(700))
+    other = Trace(session="other").add(5, mark()).add(1000 * MS, mark())
+    files = [second, first, *([other.write(tmp_path / "o.etl")] * has_other_session)]
+    report = json.loads(etwctl("report", *files, "--format", "json").stdout)
+    (gap,) = report["missing"]["gaps"]["rows"]
+    assert (gap["from"][:23], gap["until"][:23]) == (at(300)[:23], at(700)[:23])
+    (row,) = [row for row in report["cpu"]["rows"] if row["pid"] == GAME]
+    expected_ns = time_by_pid(GAMING, 300)[GAME] + time_by_pid(GAMING, 1000, 700)[GAME]
+    assert row["cpu_ns"] == pytest.approx(expected_ns, rel=0.001)
+    assert row["cpu_percent"] == pytest.approx(expected_ns / 600e6 * 100, rel=0.001)
+    assert (row["file"], row["in_more_files"]) == ("1.etl", True)
+    assert "game.exe in 1.etl and more" in etwctl("report", *files).stdout
+    between = [
+        row for row in cpu_by_window(*files) if row["from"][:21] in (at(400)[:21], at(500)[:21])
+    ]
+    assert [(row["values"], row["incomplete"]) for row in between] == [
+        ({"cpu_percent": None}, True)
+    ] * 2
+
+
+def test_the_edges_of_distant_cuts_give_no_figure_to_the_windows_beyond(tmp_path):
+    source = scheduled(length_ms=11_000).write(tmp_path / "t.etl")
+    cut(first := tmp_path / "1.etl", source, "--until", at(200))
+    cut(second := tmp_path / "2.etl", source, "--from", at(10_800))
+    whole = {row["from"]: row["values"]["cpu_percent"] for row in cpu_by_window(source)}
+    given = {row["from"]: row["values"]["cpu_percent"] for row in cpu_by_window(first, second)}
+    given = {start: percent for start, percent in given.items() if percent is not None}
+    assert [start[17:21] for start in given] == ["00.0", "00.1", "10.8", "10.9"]
+    assert given == pytest.approx({start: whole[start] for start in given}, rel=0.01)
+
+
+def test_files_with_the_same_events_are_not_joined(tmp_path, out):
+    source = write_sample(tmp_path / "t.etl", 0.5)
+    cut(first := tmp_path / "1.etl", source, "--until", at(300))
+    cut(second := tmp_path / "2.etl", source, "--from", at(200))
+    said = etwctl("dump", first, second, "-o", out, status=1).stderr
+    assert f"{first} and {second} have the same events from {at(200)[:21]}" in said
+    assert "same events" in etwctl("dump", source, source, "-o", out, status=1).stderr
+    assert not out.exists()
+    cut(first, source, "--until", at(200))
+    cut(out, first, second)
+    assert len(dump(out, "--event", "*Sample*")) == len(dump(source, "--event", "*Sample*"))
+    cut(first, source, "--event", "*Sample*")
+    cut(second, source, "--event", "Thread/CSwitch")
+    cut(out, first, second)
+
+
+def test_no_time_is_charged_after_a_processors_records_end_in_an_unfinished_file(tmp_path, out):
+    trace = two_programs(finished=False, processors=2).add(MS, events.cswitch(0, 104), cpu=1)
+    trace.add(20 * MS, events.cswitch(104, 204), cpu=1).add(MS, events.cswitch(0, 0))
+    source = trace.add(500 * MS, events.cswitch(0, 0)).write(tmp_path / "t.etl")
+    cut(out, source, "--from", "1ms")
+    assert cpu_ms(source) == {"game.exe": 19}
+    for path in source, out:
+        assert "secret.exe" not in cpu_ms(path)
+        assert min(gap["from"] for gap in info(path)["missing"]["gaps"]["rows"])[:23] <= at(20)[:23]
+
+
+@pytest.mark.release_only  # a sanitizer's runtime must be loaded first
+@pytest.mark.parametrize("options", [[], ["--from", "1ms"]], ids=["copied", "cut"])
+def test_an_interrupted_cut_says_so_and_opens(tmp_path, out, options):
+    write_large(source := tmp_path / "t.etl", 4 << 20)
+    (tmp_path / "hung").touch()
+    env = {"LD_PRELOAD": str(program("libhung_disk.so")), "ETWD_HUNG_FOLDER": str(tmp_path)}
+    command = [ETWCTL, "dump", source, *options, "-o", out]
+    with subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True) as child:
+        try:
+            wait_for(out.exists, "the file")
+            child.terminate()
+        finally:
+            (tmp_path / "hung").unlink()
+        assert "interrupted; the file has only its first" in child.stderr.read()
+    assert child.returncode == -signal.SIGTERM and "cut" in missing_kinds(out)
 
 
 def lossy_trace(path):

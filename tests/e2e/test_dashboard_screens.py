@@ -350,6 +350,19 @@ def test_a_sessions_history_is_listed_and_narrowed(page, serve, folder):
         wait_for(lambda: [row[-3:] for row in page.texts(ROWS)] == ["n=2"], "one row")
 
 
+def test_a_range_outside_a_trace_has_no_zero_and_a_bad_one_is_named(page, folder):
+    with dashboard(notes({"n": 1}).write(folder / "t.etl")) as site:
+        site.read()
+        page.open(
+            f"{site.url}#screen=statistics&value=count&from=2012-01-01T00:00&until=2012-01-02T00:00"
+        )
+        page.wait_text("has this trace only from 2026-03-01", ".missing")
+        page.wait_text("incomplete", ".results td")
+        assert "0" not in page.texts(".results td")
+        page.run("location.hash = 'screen=statistics&from=junk'")
+        page.wait_text("range is ignored", "main")
+
+
 @needs_root
 def test_a_restricted_user_gets_the_history_its_totals_and_no_zero_for_other_times(
     page, serve, folder

@@ -13,7 +13,7 @@ struct source_query {
     table_writer *write;
     struct viewed_source *source;
     struct time_window window;
-    struct time_window kept; /* of a session; all time for a trace */
+    struct time_window kept; /* the time of the source's events */
     uint64_t end_row;
     struct error failure; /* that kept a trace from being read to its end */
     struct query_run run;
@@ -46,7 +46,7 @@ static bool await_source(struct source_query *query, int64_t *first_utc_ns, stru
         mutex_lock(&source->mutex);
         bool is_ready = source->is_session || !source->is_reading;
         *first_utc_ns = extent_measure(&source->extent, ALL_TIME).from_utc_ns;
-        query->kept = source->is_session ? viewed_source_extent(source) : ALL_TIME;
+        query->kept = viewed_source_extent(source);
         query->end_row = event_store_end_row(source->store);
         query->failure = source->is_session ? (struct error){0} : source->failure;
         mutex_unlock(&source->mutex);
@@ -155,7 +155,8 @@ static void tell_of_unwatched(struct source_query *query)
     calendar_format_ns(query->kept.from_utc_ns, from);
     calendar_format_ns(query->kept.until_utc_ns, until);
     struct error notice;
-    error_set(&notice, STATUS_OK, "the dashboard has this session only from %s to %s", from, until);
+    error_set(&notice, STATUS_OK, "the dashboard has this %s only from %s to %s",
+              query->source->is_session ? "session" : "trace", from, until);
     api_stream_notice(query->stream, time_window_is_empty(query->kept)
                                          ? "the dashboard has nothing of this session so far"
                                          : notice.message);
@@ -166,6 +167,11 @@ bool source_query_run(struct source_query *query, struct error *err)
     if (query->failure.status)
         api_stream_notice(query->stream, query->failure.message);
     struct time_window asked = query->window, kept = query->kept;
+    /* A trace is whole, so only a range that misses it altogether is not known. */
+    if (!query->source->is_session &&
+        (time_window_is_empty(kept) ||
+         (asked.from_utc_ns < kept.until_utc_ns && asked.until_utc_ns > kept.from_utc_ns)))
+        kept = ALL_TIME;
     bool begins_early = asked.from_utc_ns != INT64_MIN && asked.from_utc_ns < kept.from_utc_ns;
     bool ends_late = (asked.until_utc_ns != INT64_MAX && asked.until_utc_ns > kept.until_utc_ns) ||
                      asked.from_utc_ns >= kept.until_utc_ns;

@@ -73,6 +73,7 @@ static void append_file(const struct page_text *page, struct buffer *out,
         return;
     buffer_append_text(out, " in ");
     utf8_append_printable(out, row->file, strlen(row->file));
+    buffer_append_text(out, row->is_in_more_files ? " and more" : "");
 }
 
 static void append_process(struct buffer *out, const struct process_row *row)

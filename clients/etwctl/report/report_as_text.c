@@ -67,8 +67,9 @@ void grid_add_process_row(struct grid *grid, const struct process_row *process_r
         grid_add(grid, STYLE_PLAIN, "%u", (unsigned)process_row->pid);
     else
         grid_add(grid, STYLE_PLAIN, "-");
-    grid_add(grid, STYLE_CYAN, "%s%s%s", process_row_name(process_row), file ? " in " : "",
-             file ? file : "");
+    bool has_more = file && file == process_row->file && process_row->is_in_more_files;
+    grid_add(grid, STYLE_CYAN, "%s%s%s%s", process_row_name(process_row), file ? " in " : "",
+             file ? file : "", has_more ? " and more" : "");
 }
 
 static void add_owner(const struct page_text *page, struct grid *grid,

@@ -112,7 +112,9 @@ export function Overview({
           ) : (
             <strong>
               {isUnwatched(source, selection.range)
-                ? "Not watched"
+                ? source.isSession
+                  ? "Not watched"
+                  : "Outside the trace"
                 : answer && !isStale && caption(answer)}
             </strong>
           )}

@@ -36,6 +36,7 @@ export const NO_NARROWING: Change = { ...NO_PROCESS, filter: "", search: "" };
 export const NO_PLACE: Change = { at: undefined, row: undefined, scroll: undefined };
 
 const NAMES = "screen source from until pid process tid filter search at row scroll".split(" ");
+const NO_TIMES = { from: [], until: [] };
 const CHANGED = "selectionchange";
 /** Windows cuts a new process's name to this length, until its image is loaded. */
 const CUT_NAME_CHARACTERS = 14;
@@ -48,11 +49,15 @@ function parse(hash: string): Selection {
   const [from, until] = [parseTime(text("from")), parseTime(text("until"))];
   const [, scrollTime = "", scrollRow] = /^(.*Z)(\d{1,15})?$/.exec(text("scroll")) ?? [];
   const scrollAt = parseTime(scrollTime);
-  const others = [...given.keys()].filter((name) => !NAMES.includes(name));
+  const range =
+    from !== undefined && until !== undefined && from < until ? { from, until } : undefined;
+  /* Times that make no range, as typed ones may, stay in the URL so that they can be mended. */
+  const isOwn = (name: string): boolean => !NAMES.includes(name) || (!range && name in NO_TIMES);
+  const others = [...given.keys()].filter(isOwn);
   return {
     screen: text("screen"),
     source: text("source"),
-    range: from !== undefined && until !== undefined && from < until ? { from, until } : undefined,
+    range,
     pid: number("pid"),
     process: text("process") || undefined,
     tid: number("tid"),
@@ -68,13 +73,17 @@ function parse(hash: string): Selection {
   };
 }
 
+export function hasBadRange({ own }: Selection): boolean {
+  return !!(own.from?.join("") || own.until?.join(""));
+}
+
 function format({ range, at, scroll, own, ...plain }: Selection): string {
   const all = {
     ...plain,
-    ...range,
     at,
     scroll: scroll && `${timeText(scroll.at)}${scroll.row ?? ""}`,
     ...own,
+    ...range,
   };
   const pairs = Object.entries(all).flatMap(([name, values]) =>
     [values ?? []]
@@ -99,7 +108,7 @@ export function link(change: Change): string {
     ...(isOtherList && { scroll: undefined }),
     ...((isElsewhere || "range" in change || "at" in change) && NO_PLACE),
     ...change,
-    own: { ...now.own, ...change.own },
+    own: { ...now.own, ...("range" in change && NO_TIMES), ...change.own },
   });
 }
 

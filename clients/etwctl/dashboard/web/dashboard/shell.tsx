@@ -11,7 +11,7 @@ import { NoSession } from "./no_session";
 import { Overview } from "./overview";
 import { ScreenMissing, withItems } from "./screen_missing";
 import { SCREENS, type Screen, type ScreenProps } from "./screens";
-import { link, select, sessionOf, sessionSource, useSelection } from "./selection";
+import { hasBadRange, link, select, sessionOf, sessionSource, useSelection } from "./selection";
 import { SelectionBar } from "./selection_bar";
 import { SnapshotCause } from "./snapshot_cause";
 import { useSavedSnapshot } from "./snapshots";
@@ -123,6 +123,12 @@ export function Shell({ files, window }: { files: TraceFile[]; window?: TimeWind
           limit={3}
           onGap={goToGap}
         />
+        {showsSource && hasBadRange(selection) && (
+          <Notice tone="warn">
+            The link's range is ignored: it needs a “from” and a later “until”, each such as
+            2026-03-01T09:30:00Z.
+          </Notice>
+        )}
         {window && <Notice>This dashboard is of the time {windowText(window)}.</Notice>}
         {showsSource && source && !gone && (
           <SourceState source={source} session={session} again={opened.again} />

@@ -131,20 +131,21 @@ export function versionOf({ id, version, isSession, extent }: Source, range?: Ra
   return isPast ? `${id}` : `${id} ${version}`;
 }
 
-/** Whether the dashboard has none of that time of a session, so that nothing is known of it. */
-export function isUnwatched({ isSession, extent }: Source, range?: Range): boolean {
-  return (
-    isSession && !!range && (!extent || range.until <= extent.from || range.from >= extent.until)
-  );
+/** Whether the dashboard has none of that time, so that nothing is known of it. */
+export function isUnwatched({ isSession, is_reading, extent }: Source, range?: Range): boolean {
+  if (!range || (!isSession && (is_reading || !extent))) return false;
+  return !extent || range.until <= extent.from || range.from >= extent.until;
 }
 
-/** For the statement of what is missing, if the range goes beyond what is kept of a session. */
-export function unwatchedItems({ isSession, extent }: Source, range?: Range): MissingItem[] {
-  if (!isSession || !range || (extent && range.from >= extent.from && range.until <= extent.until))
-    return [];
+/** For the statement of what is missing, if the range goes beyond what is kept of a session, or lies
+ * outside a trace. */
+export function unwatchedItems(source: Source, range?: Range): MissingItem[] {
+  const { isSession, extent } = source;
+  if (!range || (extent && range.from >= extent.from && range.until <= extent.until)) return [];
+  if (!isSession && !isUnwatched(source, range)) return [];
   const time = (at: bigint): string => `${dateAndTime(timeText(at))} UTC`;
   const text = extent
-    ? `the dashboard has this session only from ${time(extent.from)}${range.until > extent.until ? ` to ${time(extent.until)}` : ""}`
+    ? `the dashboard has this ${isSession ? "session" : "trace"} only from ${time(extent.from)}${range.until > extent.until ? ` to ${time(extent.until)}` : ""}`
     : "the dashboard has nothing of this session so far";
   return [{ kind: "unwatched", text, advice: "what happened at other times is not known" }];
 }

@@ -1,7 +1,7 @@
 /** What the report's sections share. */
 import { type ComponentChildren, createContext, type JSX } from "preact";
 import { useContext } from "preact/hooks";
-import { count, dateAndTime } from "../shared/format";
+import { count, dateAndTime, filesText } from "../shared/format";
 import { Card } from "../shared/parts";
 import type { Column } from "../shared/table";
 import type { Owner } from "./data";
@@ -29,8 +29,8 @@ export function OwnerName({ owner }: { owner: Owner }): JSX.Element {
     <>
       <bdi>{owner.process}</bdi> <span class="muted">{owner.pid}</span>
       {namesFiles && owner.file && (
-        <span class="tag file" title={owner.file}>
-          {owner.file}
+        <span class="tag file" title={filesText(owner)}>
+          {filesText(owner)}
         </span>
       )}
     </>

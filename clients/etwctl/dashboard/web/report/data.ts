@@ -13,6 +13,7 @@ export interface Owner {
   process: string;
   /** The trace file that it is from. */
   file?: string;
+  in_more_files?: boolean;
 }
 
 export interface TraceFile {

@@ -47,3 +47,8 @@ export function percent(share: number): string {
   if (!Number.isFinite(share)) return NONE;
   return share > 0 && share < 0.0005 ? "<0.1%" : `${(share * 100).toFixed(1)}%`;
 }
+
+/** The files that a process's row is of. */
+export function filesText(row: { file?: string; in_more_files?: boolean }): string {
+  return `${row.file ?? ""}${row.in_more_files ? " and more" : ""}`;
+}

@@ -1,6 +1,6 @@
 /** CPU use by process over time, as stacked columns. */
 import type { JSX } from "preact";
-import { compact, percent } from "../../shared/format";
+import { compact, filesText, percent } from "../../shared/format";
 import { cssColour } from "../../shared/theme";
 import {
   AXIS_PX,
@@ -47,7 +47,7 @@ function seriesOf({ cpu, palette }: PictureProps): { known: Series[]; unknown: n
     );
   const namesFiles = hasSeveralFiles(cpu);
   const known = cpu.charted.map((one, i) => ({
-    label: [one.process, one.pid, namesFiles && one.file && `in ${one.file}`]
+    label: [one.process, one.pid, namesFiles && one.file && `in ${filesText(one)}`]
       .filter(Boolean)
       .join(" "),
     colour: palette.colour(one),

@@ -9,6 +9,7 @@ export interface Process {
   pid?: number;
   process: string;
   file?: string;
+  in_more_files?: boolean;
   /** Otherwise `process` is such as "(unknown)". */
   is_named?: boolean;
 }

@@ -1,7 +1,7 @@
 /** The busiest processes or threads of the range. */
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { count, duration, percent, plural } from "../../shared/format";
+import { count, duration, filesText, percent, plural } from "../../shared/format";
 import { Card, Empty } from "../../shared/parts";
 import { ShowMore } from "../../shared/table";
 import { link, NO_PROCESS, type Selection } from "../selection";
@@ -44,7 +44,7 @@ function Name({ row }: { row: Row }): JSX.Element {
   const [name, id] = isThread ? [row.thread, row.tid] : [row.process, row.pid];
   const title = isThread ? `${threadName(row)} ${row.process}` : `${row.process} ${id ?? ""}`;
   return (
-    <span title={`${title}${row.file ? `, in ${row.file}` : ""}`}>
+    <span title={`${title}${row.file ? `, in ${filesText(row)}` : ""}`}>
       {name && (
         <bdi class="name" style={{ maxWidth: `calc(100% - ${`${id ?? ""}`.length + 1}ch)` }}>
           {name}
@@ -60,8 +60,11 @@ function Name({ row }: { row: Row }): JSX.Element {
 function originOf(cpu: Cpu): (row: Row) => string {
   const namesFiles = hasSeveralFiles(cpu);
   const givesPeriods = !cpu.recent_ns && periodsOf(cpu).length > 1;
-  return ({ file, period_ns }) =>
-    [givesPeriods && period_ns && `of ${duration(period_ns)}`, namesFiles && file && `in ${file}`]
+  return (row) =>
+    [
+      givesPeriods && row.period_ns && `of ${duration(row.period_ns)}`,
+      namesFiles && row.file && `in ${filesText(row)}`,
+    ]
       .filter(Boolean)
       .join(" ");
 }

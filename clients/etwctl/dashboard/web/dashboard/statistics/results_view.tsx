@@ -112,12 +112,13 @@ function liveNote({ state, problem }: Results, listed: ResultTable): string {
 
 function TableCard(props: ListedProps): JSX.Element {
   const { results, listed, query, selection, range } = props;
+  const givesCpu = listed.columns.values.some(({ unit }) => unit === "percent");
   const note = joined(
     listed.from && `${windowText(listed)} UTC`,
     props.isStopped && "of the events kept, since the session is not running",
     !range && liveNote(results, listed),
     !!listed.omitted_groups && `${plural(listed.omitted_groups, "more group")} not listed`,
-    listed.columns.values.some(({ unit }) => unit === "percent") && "100% is one processor",
+    givesCpu && "100% is one processor",
   );
   return (
     <Card
@@ -133,7 +134,7 @@ function TableCard(props: ListedProps): JSX.Element {
           linkText={hasSpan(query) ? "Stops" : "Events"}
         />
       ) : (
-        <Empty title="No event matches" />
+        <Empty title={givesCpu ? "Nothing in the selection has CPU time" : "No event matches"} />
       )}
     </Card>
   );
