@@ -274,11 +274,15 @@ static void state_each(struct statement *s, enum missing_kind kind, const struct
     }
 }
 
-static void state_overlaps(struct statement *s, const struct overlaps *overlaps)
+static void state_overlaps(struct statement *s, const struct missing *missing)
 {
+    const struct overlaps *overlaps = &missing->overlaps;
+    const char *advice =
+        missing->has_recordings
+            ? "open one of them at a time"
+            : "open one of them at a time, or join them with 'etwctl dump -o FILE.etl'";
     for (size_t i = 0; i < overlaps->count; i++)
-        state(s, MISSING_OVERLAP, "open one of them at a time",
-              overlap_describe(&s->text, &overlaps->pairs[i]));
+        state(s, MISSING_OVERLAP, advice, overlap_describe(&s->text, &overlaps->pairs[i]));
     buffer_append_text(&s->text, overlaps->has_more ? "more files overlap than are listed" : "");
     state(s, MISSING_OVERLAP, NULL, NULL);
 }
@@ -300,7 +304,7 @@ bool missing_visit(const struct missing *missing,
     gap_list_describe(&s.text, &missing->gaps);
     state(&s, MISSING_GAPS, "counts may be too low, and no CPU time is counted in a gap", NULL);
     state_kept(&s, missing, MISSING_CUT);
-    state_overlaps(&s, &missing->overlaps);
+    state_overlaps(&s, missing);
     state_each(&s, MISSING_HIDDEN, &missing->views,
                "an administrator sees everything, and 'etwctl explain SESSION' shows your rules");
     state_kept(&s, missing, MISSING_HIDDEN);

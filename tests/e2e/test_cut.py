@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import signal
 import subprocess
 from collections import Counter
@@ -210,6 +211,10 @@ def at(ms):
     return f"2026-03-01T09:30:{ms / 1000:06.3f}Z"
 
 
+def seconds(time):
+    return float(time[17:23])
+
+
 def cpu_by_window(*arguments):
     query = ["--value", "cpu_percent", "--every", "100ms", "--format", "json"]
     return json_lines(etwctl("stats", *arguments, *query).stdout)
@@ -252,20 +257,107 @@ def test_the_edges_of_distant_cuts_give_no_figure_to_the_windows_beyond(tmp_path
     assert given == pytest.approx({start: whole[start] for start in given}, rel=0.01)
 
 
-def test_files_with_the_same_events_are_not_joined(tmp_path, out):
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        (["--until", at(300)], ["--from", at(200)], []),
+        (["--event", "DiskIo/*"], ["--event", "DiskIo/Read"], ["--event", "DiskIo/*"]),
+        (["--event", "Process/*"], [], []),
+    ],
+    ids=["windows", "filters", "whole"],
+)
+def test_a_join_keeps_shared_events_once(tmp_path, out, first, second, expected):
+    def counts(path, *options):
+        events = [line["event"] for line in dump(path, *options) if "event" in line]
+        return Counter(name for name in events if not re.search("DC|Rundown|^Header|Name$", name))
+
     source = write_sample(tmp_path / "t.etl", 0.5)
-    cut(first := tmp_path / "1.etl", source, "--until", at(300))
-    cut(second := tmp_path / "2.etl", source, "--from", at(200))
-    said = etwctl("dump", first, second, "-o", out, status=1).stderr
-    assert f"{first} and {second} have the same events from {at(200)[:21]}" in said
-    assert "same events" in etwctl("dump", source, source, "-o", out, status=1).stderr
-    assert not out.exists()
-    cut(first, source, "--until", at(200))
-    cut(out, first, second)
-    assert len(dump(out, "--event", "*Sample*")) == len(dump(source, "--event", "*Sample*"))
-    cut(first, source, "--event", "*Sample*")
-    cut(second, source, "--event", "Thread/CSwitch")
-    cut(out, first, second)
+    cut(tmp_path / "1.etl", source, *first)
+    cut(tmp_path / "2.etl", source, *second)
+    assert "are kept once" in cut(out, tmp_path / "1.etl", tmp_path / "2.etl")
+    assert counts(out, *expected) == counts(source, *expected) != {}
+    assert not info(out)["gaps"] and (expected or cpu_ms(out) == cpu_ms(source))
+    etl_structure.check(out)
+
+
+def taking_turns(path, is_compact):
+    """For 30 s, game.exe runs for 30 ms and secret.exe for 10. Returns the file."""
+    trace = two_programs(processors=2)
+    for start in range(0, 30_000, 200):
+        if is_compact:
+            turns = [events.full_packet(ms * MS, n, 6, 8, 0) for n, ms in [(0, 30), (1, 10)] * 5]
+            batch = events.switch_batch((start + 5) * MS, [(104, 8), (204, 8)], turns)
+            trace.add((start + 205) * MS, batch, cpu=1)
+        for ms in range(start, start + 200, 40) if not is_compact else ():
+            trace.add((ms + 35) * MS, events.cswitch(104, 204))
+            trace.add((ms + 45) * MS, events.cswitch(204, 104))
+    return trace.write(path)
+
+
+@pytest.mark.parametrize("is_compact", [False, True], ids=["plain", "compact"])
+@pytest.mark.parametrize("pause_ms", [0, 20, 2000, 20_000])
+def test_two_cuts_have_their_own_cpu_time_whether_joined_or_not(
+    tmp_path, out, is_compact, pause_ms
+):
+    source = taking_turns(tmp_path / "t.etl", is_compact)
+    files = [tmp_path / "1.etl", tmp_path / "2.etl"]
+    for path, start in zip(files, (1000, 2000 + pause_ms)):
+        cut(path, source, "--from", at(start), "--until", at(start + 1000))
+    cut(out, *files)
+    for paths in files, [out]:
+        report = json.loads(etwctl("report", *paths, "--format", "json").stdout)
+        gaps = [(gap["from"][:23], gap["until"][:23]) for gap in report["missing"]["gaps"]["rows"]]
+        assert [seconds(start) for gap in gaps for start in gap] == pytest.approx(
+            [2, 2 + pause_ms / 1000] if pause_ms else [], abs=0.04 if is_compact else 0.002
+        )
+        rows = {row["process"]: row for row in report["cpu"]["rows"]}
+        assert rows["game.exe"]["cpu_ns"] == pytest.approx(1.5e9, rel=0.02 if is_compact else 0.001)
+        assert rows["secret.exe"]["cpu_percent"] == pytest.approx(25, rel=0.03)
+        assert "switches" not in [item["kind"] for item in report["missing"]["items"]]
+
+
+def test_overlapping_compact_switches_are_not_joined(tmp_path, out):
+    source = taking_turns(tmp_path / "t.etl", is_compact=True)
+    cut(later := tmp_path / "1.etl", source, "--from", at(200))
+    said = etwctl("dump", source, later, "-o", out, status=1).stderr
+    assert f"both have compact context switches from {at(200)[:23]}" in said and not out.exists()
+
+
+def test_a_cuts_last_threads_do_not_run_on_beside_a_longer_file(tmp_path, out):
+    source = taking_turns(tmp_path / "t.etl", is_compact=False)
+    cut(part := tmp_path / "1.etl", source, "--from", at(1000), "--until", at(2000))
+    other = Trace(session="other").add(5, mark()).add(9000 * MS, mark()).write(tmp_path / "o.etl")
+    cut(out, part, other)
+    for paths in [part, other], [out]:
+        rows = json.loads(etwctl("report", *paths, "--format", "json").stdout)["cpu"]["rows"]
+        assert [round(row["cpu_ns"] / 1e6) for row in rows] == [750, 250]
+        assert not [
+            r
+            for r in cpu_by_window(*paths)
+            if seconds(r["from"]) > 2 and r["values"]["cpu_percent"]
+        ]
+
+
+def test_a_pid_that_is_reused_between_two_cuts_has_both_names(tmp_path):
+    trace = two_programs().add(100 * MS, mark(200))
+    trace.add(9000 * MS, events.thread_end(200, 204), events.process_end(200, "secret.exe"))
+    trace.add(9001 * MS, events.process_start(200, "tool.exe"), events.thread_start(200, 204))
+    source = trace.add(20_100 * MS, mark(200)).write(tmp_path / "t.etl")
+    cut(first := tmp_path / "1.etl", source, "--until", at(200))
+    cut(second := tmp_path / "2.etl", source, "--from", at(20_000))
+    marks = dump(first, second, "--event", "Mark")
+    assert [e.get("process", "a gap") for e in marks] == ["secret.exe", "a gap", "tool.exe"]
+
+
+def test_a_processor_whose_records_are_cut_off_is_not_taken_to_be_busy(tmp_path):
+    trace = (
+        two_programs(processors=3).add(10 * MS, events.cswitch(0, 104), cpu=1).flush(11 * MS, cpu=1)
+    )
+    trace.add(10 * MS, events.cswitch(0, 0)).add(950 * MS, events.cswitch(0, 0)).flush(951 * MS)
+    buffers = trace.add(2000 * MS, mark(), cpu=2).buffers()
+    (source := tmp_path / "t.etl").write_bytes(b"".join(buffers[:-1]))
+    later = [row for row in cpu_by_window(source) if seconds(row["from"]) >= 0.1]
+    assert later and all(row["incomplete"] and not row["values"]["cpu_percent"] for row in later)
 
 
 def test_no_time_is_charged_after_a_processors_records_end_in_an_unfinished_file(tmp_path, out):

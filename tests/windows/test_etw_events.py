@@ -318,7 +318,7 @@ def test_a_restart_does_not_overwrite_the_kept_etl(wine, etw, folder):
     daemon.stop()
 
     kept = dump(*folder.glob("kept*.etl"), "--event", "Frame")
-    assert [event["fields"]["n"] for event in kept] == [1, 2]
+    assert [event["fields"]["n"] for event in kept if "gap" not in event] == [1, 2]
 
 
 def test_starts_that_fail_do_not_destroy_the_kept_etl(wine, etw, folder):
@@ -333,7 +333,7 @@ def test_starts_that_fail_do_not_destroy_the_kept_etl(wine, etw, folder):
     daemon.stop()
 
     kept = dump(*folder.glob("kept*.etl"), "--event", "Frame")
-    assert [event["fields"]["n"] for event in kept] == [1]
+    assert [event["fields"]["n"] for event in kept if "gap" not in event] == [1]
 
 
 def test_four_calls_read_a_programs_own_switches(wine, etw):

@@ -122,6 +122,10 @@ static void describe_context(struct buffer *text, const struct cut_summary *summ
     }
     add_row(text, summary->extra_switches,
             "other context switches, which were logged in batches and cannot be kept singly");
+    if (summary->duplicates)
+        buffer_printf(text,
+                      "\nEvents that several files had in common are kept once, which left out %s.",
+                      count_format(summary->duplicates).text);
     if (summary->lead_ns)
         buffer_printf(
             text, "\nIt starts %s before the window, when an I/O request began that ends in it.",

@@ -168,6 +168,18 @@ static bool overlaps_a_gap(const struct cpu_tracker *tracker, const struct track
     return false;
 }
 
+bool cpu_tracker_may_have_ended(const struct cpu_tracker *tracker, const struct tracked_cpu *cpu,
+                                int64_t ns)
+{
+    for (size_t i = 0; i < MIN(tracker->gap_count, CPU_TRACKER_GAPS); i++) {
+        const struct tracked_gap *gap = &tracker->gaps[i];
+        if (gap->is_placed && (!gap->source || gap->source == cpu->source) && ns <= gap->until_ns &&
+            ticks_minus(ns, MAX(cpu->began_ns, gap->from_ns)) >= LONG_SLICE_NS)
+            return true;
+    }
+    return false;
+}
+
 /* Ends slices whose closing switches will not be seen. */
 static void cut_slices(struct cpu_tracker *tracker, struct tracked_source *source, int64_t ns)
 {
@@ -312,7 +324,7 @@ void cpu_tracker_add_gap(struct cpu_tracker *tracker, const struct batch *batch,
             leave_out(tracker, source, from_ns, until_ns);
     }
     tracker->gaps[tracker->gap_count++ % CPU_TRACKER_GAPS] =
-        (struct tracked_gap){only_source(batch), from_ns, until_ns};
+        (struct tracked_gap){only_source(batch), from_ns, until_ns, is_placed};
 }
 
 void cpu_tracker_finish(struct cpu_tracker *tracker)

@@ -95,6 +95,7 @@ struct cpu_tracker {
     struct tracked_gap {
         uint64_t source; /* 0: any */
         int64_t from_ns, until_ns;
+        bool is_placed;
     } gaps[CPU_TRACKER_GAPS];
     size_t gap_count; /* ever */
     size_t source_capacity;
@@ -169,6 +170,11 @@ struct tracked_source *cpu_tracker_source(const struct cpu_tracker *tracker, uin
 
 /* Iterates over the processors whose running thread is known. Start with `*position` at 0. */
 struct tracked_cpu *cpu_tracker_next_running(const struct cpu_tracker *tracker, size_t *position);
+
+/* Whether the running slice has lasted long, by `ns`, and within a gap. Its processor's records may
+ * have ended, as in a file that is cut off. */
+bool cpu_tracker_may_have_ended(const struct cpu_tracker *tracker, const struct tracked_cpu *cpu,
+                                int64_t ns);
 
 /* Limits what the next three measure, from now on. Until it is called, they measure all time. */
 void cpu_tracker_set_period(struct cpu_tracker *tracker, struct time_window period);

@@ -114,10 +114,9 @@ struct cut *cut_create(struct source *const *sources, size_t count,
     drop_parts_outside_window(cut);
     if (ok && !cut->count)
         ok = fail(err, STATUS_OUT_OF_RANGE, "the trace has nothing in that time window");
-    ok = ok && (cut->keeps_everything || plan_parts(cut, err));
     for (size_t i = 0; ok && i < cut->count; i++)
-        ok = duplicates_check(cut->parts[i].source, cut->window, err);
-    if (ok)
+        ok = duplicates_check_batches(cut->parts[i].files, err);
+    if (ok && (cut->keeps_everything || plan_parts(cut, err)))
         return cut;
     cut_destroy(cut);
     return NULL;
@@ -204,7 +203,8 @@ static bool write_parts(struct cut *cut, struct etl_writer *writer, struct cut_s
                             &cut->process_names};
     for (const struct cut_part *part = cut->parts; part < cut->parts + cut->count; part++) {
         if (part > cut->parts) /* nothing was traced between them */
-            etl_writer_add_gap(writer, part->source->first_ticks);
+            etl_writer_add_gap_between(writer, copy.last_cpu, part[-1].source->last_ticks,
+                                       part->source->first_ticks);
         copy.plan = cut->keeps_everything ? NULL : &part->plan;
         if (!cut_copy_source(&copy, part->source, err))
             return false;
@@ -214,7 +214,9 @@ static bool write_parts(struct cut *cut, struct etl_writer *writer, struct cut_s
             summary->context[role] += part->plan.marks.kept[role];
     }
     const struct cut_plan *plan = &cut->parts[0].plan;
-    summary->selected = cut->keeps_everything ? copy.records : summary->selected;
+    summary->selected =
+        (cut->keeps_everything ? copy.records : summary->selected) - copy.duplicates;
+    summary->duplicates = copy.duplicates;
     summary->extra_switches = copy.extra_switches;
     summary->lead_ns =
         ticks_to_ns(ticks_between(plan->first_ticks, plan->from_ticks), header->timebase.frequency);

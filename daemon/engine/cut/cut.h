@@ -13,6 +13,7 @@
 struct cut_summary {
     uint64_t bytes; /* of the buffers that were written whole, also after a failure */
     uint64_t selected;
+    uint64_t duplicates; /* selected records that another file had too; not in `selected` */
     uint64_t context[ROLE_COUNT];
     uint64_t extra_switches; /* compact ones, which cannot be kept singly */
     int64_t lead_ns;         /* how long before the window the earliest kept request began */

@@ -1,5 +1,6 @@
 #include "daemon/engine/cut/cut_copy.h"
 
+#include "daemon/engine/cut/duplicates.h"
 #include "daemon/engine/cut/last_switches.h"
 #include "daemon/engine/cut/rundown_record.h"
 #include "daemon/engine/etl/record_writer.h"
@@ -29,6 +30,8 @@ struct copy_state {
     bool keeps_compact_switches;
     bool has_batches; /* of those, some have been written */
     bool is_in_rundown;
+    bool has_several_files;
+    struct duplicates duplicates;
     struct edge_clock clocks[2]; /* by enum rundown_edge */
     struct reader landmarks;     /* those after `landmark_number` */
     uint64_t landmark_number;    /* where to try skipping next */
@@ -91,12 +94,15 @@ static void copy_gap(struct copy_state *state, const struct gap *gap, int cpu)
     /* A lost buffer breaks the chain of its own processor's compact switches. */
     if (cpu >= 0 && state->has_batches)
         etl_writer_add_gap_on(state->writer, (uint16_t)cpu, until_ticks);
+    else if (state->has_batches)
+        etl_writer_add_gap_between(state->writer, state->copy->last_cpu, gap->from_ticks,
+                                   until_ticks);
     else
         etl_writer_add_gap(state->writer, until_ticks);
 }
 
-static inline void copy_record(struct copy_state *state, const struct record *record,
-                               enum cut_mark mark)
+static inline void copy_record(struct copy_state *state, const struct etl *file,
+                               const struct record *record, enum cut_mark mark)
 {
     struct cut_copy *copy = state->copy;
     bool is_in_window = record->ticks >= state->from_ticks && record->ticks < state->until_ticks;
@@ -106,8 +112,13 @@ static inline void copy_record(struct copy_state *state, const struct record *re
     }
     if (!mark || UNLIKELY(record_is_logfile_header(record)))
         return;
+    if (UNLIKELY(state->has_several_files) && duplicates_add(&state->duplicates, file, record)) {
+        copy->duplicates += mark == MARK_SELECTED;
+        return;
+    }
     if (UNLIKELY(state->is_in_rundown) && record->ticks >= state->from_ticks)
         end_rundown(state);
+    copy->last_cpu = record->cpu;
     if (UNLIKELY(copy->request->supplement))
         copy->request->supplement->add_before(copy->request->supplement, record, state->writer);
     if (UNLIKELY(mark == MARK_CONTEXT) && copy->request->selection)
@@ -174,8 +185,9 @@ static bool check(const struct copy_state *state, const struct etl_merge *merge,
         *err = *failure;
         return false;
     }
-    return !state->early.failed && !state->scratch.failed ? cut_goes_on(state->copy->request, err)
-                                                          : fail_no_memory(err);
+    return !state->early.failed && !state->scratch.failed && !state->duplicates.ties.failed
+               ? cut_goes_on(state->copy->request, err)
+               : fail_no_memory(err);
 }
 
 /* Skips what is not kept, from one landmark to the next. Returns the next record's number. */
@@ -211,7 +223,7 @@ static bool copy_items(struct copy_state *state, struct etl_merge *merge, struct
         const struct loss *loss;
         enum etl_item item = etl_take(file, &record, &loss);
         if (LIKELY(item == ETL_RECORD)) {
-            copy_record(state, &record, marks ? cut_marks_get(marks, number) : MARK_SELECTED);
+            copy_record(state, file, &record, marks ? cut_marks_get(marks, number) : MARK_SELECTED);
             if (UNLIKELY(++number % RECORDS_PER_CHECK == 0) && !check(state, merge, err))
                 return false;
         } else if (item == ETL_SWITCH_BATCH) {
@@ -240,6 +252,7 @@ bool cut_copy_source(struct cut_copy *copy, struct file_source *source, struct e
         .until_ticks = until_ticks,
         .keeps_compact_switches = !plan || plan->keeps_compact_switches,
         .is_in_rundown = plan && plan->from_ticks > source->first_ticks,
+        .has_several_files = etl_source_files(source)->file_count > 1,
         .clocks = {{source->first_ticks, copy->start_ticks}, {INT64_MIN, until_ticks}},
     };
     if (state->keeps_compact_switches) /* their batches have no marks */
@@ -249,6 +262,7 @@ bool cut_copy_source(struct cut_copy *copy, struct file_source *source, struct e
     bool ok = copy_items(state, etl_source_reread(source), err);
     last_switches_release(&state->switches);
     last_switches_release(&state->batches);
+    duplicates_release(&state->duplicates);
     buffer_release(&state->early);
     buffer_release(&state->scratch);
     free(state);

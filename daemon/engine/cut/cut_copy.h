@@ -12,7 +12,9 @@ struct cut_copy {
     int64_t start_ticks;                 /* of the file that is written */
     struct process_names *process_names; /* gets those that a filter did not select */
 
+    uint16_t last_cpu; /* of a record other than a batch, which may be logged long after its time */
     uint64_t records;
+    uint64_t duplicates;     /* selected ones that were not written again */
     uint64_t extra_switches; /* compact ones that were not selected */
     uint64_t edge_switches;  /* compact ones from outside the window */
 };

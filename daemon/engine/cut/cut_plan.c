@@ -440,8 +440,7 @@ bool cut_plan_make(struct cut_plan *plan, struct file_source *source,
     for (size_t i = 0; i < files->file_count; i++) {
         const struct etl_prescan *prescan = etl_get_prescan(files->files[i]);
         plan->marks.count += prescan->record_count;
-        for (size_t run = 0; run < prescan->run_count; run++)
-            planner->has_compact_switches |= prescan->runs[run].has_switches;
+        planner->has_compact_switches |= prescan->has_compact_switches;
     }
     plan->first_ticks = plan->from_ticks;
     context_table_init(&planner->objects, CONTEXT_MAX_BYTES);

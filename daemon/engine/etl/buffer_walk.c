@@ -41,6 +41,7 @@ struct buffer_summary buffer_walk(struct etl_cursor *cursor, const struct etl_bu
             summary.uses_earlier_time |= !summary.records.is_set;
         }
         summary.record_count++;
+        summary.has_plain_switches |= record_is_switch(&record);
         observer->record(observer->context, &record);
     }
     return summary;

@@ -48,6 +48,7 @@ struct buffer_summary {
     struct time_span records, switches; /* the second of compact ones */
     uint64_t record_count;
     uint64_t late_ticks;
+    bool has_plain_switches;
     bool uses_earlier_time; /* a record at its start had no time of its own */
 };
 

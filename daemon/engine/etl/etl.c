@@ -15,6 +15,8 @@ struct etl {
     bool is_first_taken;     /* the earliest cursor must advance before the next peek */
     bool is_loss_next;
     bool gives_batches;
+    bool limits_switches;
+    int64_t switches_from_ticks, switches_until_ticks;
     size_t losses_reported;
     struct buffer_cursor *cursors;
     size_t cursor_count;
@@ -95,6 +97,13 @@ bool etl_add_final_gap(struct etl *etl, struct gap gap)
 {
     losses_add(&etl->prescan.losses, gap, LOSS_ANYWHERE, NULL, NULL);
     return !etl->prescan.losses.failed;
+}
+
+void etl_limit_switches(struct etl *etl, int64_t from_ticks, int64_t until_ticks)
+{
+    etl->limits_switches = from_ticks != INT64_MIN || until_ticks != INT64_MAX;
+    etl->switches_from_ticks = from_ticks;
+    etl->switches_until_ticks = until_ticks;
 }
 
 void etl_give_switch_batches(struct etl *etl)
@@ -193,6 +202,15 @@ static inline bool is_at_switch_batch(const struct buffer_cursor *run_cursor)
     return UNLIKELY(run_cursor->cursor.outline.is_switch_batch) && !run_cursor->is_switches;
 }
 
+PER_RECORD bool take_record(const struct etl *etl, struct buffer_cursor *run_cursor,
+                            struct record *record)
+{
+    return buffer_cursor_take(run_cursor, record) &&
+           !(UNLIKELY(etl->limits_switches) && record_is_switch(record) &&
+             (record->ticks < etl->switches_from_ticks ||
+              record->ticks >= etl->switches_until_ticks));
+}
+
 /* Each cursor goes all the way by itself, which leaves them where merging would have. */
 uint64_t etl_skip(struct etl *etl, int64_t until_ticks)
 {
@@ -204,7 +222,7 @@ uint64_t etl_skip(struct etl *etl, int64_t until_ticks)
         bool has_record;
         do {
             struct record record;
-            count += buffer_cursor_take(run_cursor, &record) && !is_at_switch_batch(run_cursor);
+            count += take_record(etl, run_cursor, &record) && !is_at_switch_batch(run_cursor);
             has_record = buffer_cursor_peek(run_cursor);
         } while (has_record && run_cursor->ticks < until_ticks);
         sort_first_cursor(merge, has_record);
@@ -220,7 +238,7 @@ enum etl_item etl_take(struct etl *etl, struct record *record, const struct loss
     }
     etl->is_first_taken = true;
     struct buffer_cursor *run_cursor = etl->merge.entries[0].sequence;
-    if (UNLIKELY(!buffer_cursor_take(run_cursor, record)))
+    if (UNLIKELY(!take_record(etl, run_cursor, record)))
         return ETL_NOTHING;
     return is_at_switch_batch(run_cursor) ? ETL_SWITCH_BATCH : ETL_RECORD;
 }

@@ -24,6 +24,8 @@ const struct etl_prescan *etl_prescan(struct etl *etl, const struct prescan_obse
 const struct etl_prescan *etl_get_prescan(const struct etl *etl);
 /* Adds a gap that comes after all the file's own. False: out of memory. */
 bool etl_add_final_gap(struct etl *etl, struct gap gap);
+/* From now on, the context switches outside these times are ETL_NOTHING. */
+void etl_limit_switches(struct etl *etl, int64_t from_ticks, int64_t until_ticks);
 void etl_rewind(struct etl *etl);
 /* From the next rewind on, each record that holds compact switches is an item too. The other items
  * keep their order. */
@@ -37,7 +39,7 @@ enum etl_item {
     ETL_RECORD,       /* it lasts until the next peek */
     ETL_SWITCH_BATCH, /* likewise */
     ETL_LOSS,         /* it lasts as long as `etl` */
-    ETL_NOTHING,      /* a damaged record; its loss is reported as a separate item */
+    ETL_NOTHING, /* a switch that is left out; or a damaged record, whose loss is another item */
 };
 
 /* Takes the item of the last peek. */

@@ -128,6 +128,7 @@ static void add_to_run(struct prescan_state *s, const struct etl_buffer *buffer,
             return;
     }
     run->last_offset = buffer->offset;
+    run->flush_ticks = buffer->flush_ticks;
     run->buffer_count++;
     if (records->is_set) {
         note_lateness(&s->prescan->late_ticks, records->earliest, run->last_ticks);
@@ -174,6 +175,7 @@ static void prescan_buffer(struct prescan_state *s, const struct etl_buffer *buf
     static const struct etl_cursor undamaged;
     const struct buffer_run *run = current_run(s, buffer->cpu);
     int64_t before = run ? run->last_ticks : s->file->header.timebase.ticks;
+    int64_t earlier_flush_ticks = run && run->last_offset ? run->flush_ticks : INT64_MIN;
     if (!buffer->offset)
         find_header_parts(s, buffer);
     bool is_walked = walked && walked->is_usable;
@@ -183,6 +185,8 @@ static void prescan_buffer(struct prescan_state *s, const struct etl_buffer *buf
         is_walked ? walked->summary : buffer_walk(&s->cursor, buffer, before, s->observer);
     struct time_span records = summary.records, switches = summary.switches;
     s->prescan->record_count += summary.record_count;
+    s->prescan->has_plain_switches |= summary.has_plain_switches;
+    s->prescan->has_compact_switches |= switches.is_set;
     s->prescan->late_ticks = MAX(s->prescan->late_ticks, summary.late_ticks);
     if (!buffer->offset && s->prescan->header_part_count)
         s->prescan->late_ticks = 0; /* merging the parts will put them in order */
@@ -194,8 +198,13 @@ static void prescan_buffer(struct prescan_state *s, const struct etl_buffer *buf
     if (buffer->offset)
         span_join(&s->after_header, &records);
     span_add(&records, before);
-    report_buffer_losses(s, buffer, is_walked ? &undamaged : &s->cursor,
-                         gap_between(records.earliest, MAX(records.latest, buffer->flush_ticks)));
+    struct gap gap = gap_between(records.earliest, MAX(records.latest, buffer->flush_ticks));
+    /* etwd's writer puts a gap's times in the two flush times, since a batch of switches may reach
+     * far beyond it. */
+    if (buffer->flags & BUFFER_EVENTS_LOST && s->file->header.provenance.is_by_etwd)
+        gap = gap_between(MIN(MAX(gap.from_ticks, earlier_flush_ticks), buffer->flush_ticks),
+                          buffer->flush_ticks);
+    report_buffer_losses(s, buffer, is_walked ? &undamaged : &s->cursor, gap);
     s->buffer_count++;
 }
 

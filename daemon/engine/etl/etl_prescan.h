@@ -19,6 +19,7 @@ struct buffer_run {
     uint64_t first_offset, last_offset;
     uint64_t buffer_count;
     int64_t first_ticks, last_ticks; /* of its records */
+    int64_t flush_ticks;             /* of its last buffer */
     bool has_switches;               /* compact ones */
     int64_t first_switch_ticks, last_switch_ticks;
 };
@@ -39,6 +40,7 @@ struct etl_prescan {
     size_t header_part_count;
     struct losses losses;
     uint64_t record_count;
+    bool has_plain_switches, has_compact_switches;
     int64_t first_ticks, last_ticks;
     int64_t kept_from_ticks; /* `first_ticks`, unless a circular file has overwritten its start */
     uint64_t late_ticks;     /* the furthest that a record is out of order within its run */

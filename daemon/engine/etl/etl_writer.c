@@ -227,6 +227,15 @@ void etl_writer_add_gap_on(struct etl_writer *writer, uint16_t cpu, int64_t unti
     open->flush_ticks = MAX(open->flush_ticks, MAX(until_ticks, writer->last_ticks));
 }
 
+void etl_writer_add_gap_between(struct etl_writer *writer, uint16_t cpu, int64_t from_ticks,
+                                int64_t until_ticks)
+{
+    struct open_buffer *open = buffer_of(writer, cpu);
+    if (open)
+        open->flush_ticks = MAX(open->flush_ticks, from_ticks);
+    etl_writer_add_gap_on(writer, cpu, until_ticks);
+}
+
 void etl_writer_add_gap(struct etl_writer *writer, int64_t until_ticks)
 {
     etl_writer_add_gap_on(writer, writer->last_cpu, until_ticks);

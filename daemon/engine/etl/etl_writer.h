@@ -30,6 +30,9 @@ void etl_writer_add_record(struct etl_writer *writer, const struct record *recor
 void etl_writer_add_gap(struct etl_writer *writer, int64_t until_ticks);
 /* The same from the last record of one processor. */
 void etl_writer_add_gap_on(struct etl_writer *writer, uint16_t cpu, int64_t until_ticks);
+/* The same from `from_ticks`, if that is later than the processor's last record. */
+void etl_writer_add_gap_between(struct etl_writer *writer, uint16_t cpu, int64_t from_ticks,
+                                int64_t until_ticks);
 /* Adds to the header's counts. `events` may be COUNT_UNKNOWN. */
 void etl_writer_count_loss(struct etl_writer *writer, uint64_t events, uint64_t buffers);
 

@@ -1,7 +1,7 @@
 #include "daemon/engine/files/etl_source.h"
 
 #include "daemon/engine/attribution/pipeline.h"
-#include "daemon/engine/files/etl_holes.h"
+#include "daemon/engine/files/etl_edges.h"
 #include "daemon/engine/files/etl_stages.h"
 #include "daemon/engine/files/provider_pdbs.h"
 #include "proto/common/base/merge_heap.h"
@@ -78,9 +78,11 @@ bool etl_are_companions(const struct etl *a, const struct etl *b)
     const struct etl_header *one = &etl_get_file(a)->header;
     const struct etl_header *other = &etl_get_file(b)->header;
     int64_t other_start_ns = timebase_utc_ns(&one->timebase, other->timebase.ticks);
+    bool are_parts = one->provenance.is_by_etwd && other->provenance.is_by_etwd &&
+                     strcmp(one->session, other->session) == 0;
     return etl_are_of_one_boot(a, b) &&
            is_near(other_start_ns, other->timebase.utc_ns, SAME_CLOCK_NS) &&
-           !ends_long_before(one, other) && !ends_long_before(other, one);
+           (are_parts || (!ends_long_before(one, other) && !ends_long_before(other, one)));
 }
 
 static void start_round(struct etl_source *self)
@@ -256,7 +258,7 @@ static bool prescan_files(struct etl_source *self, struct error *err)
     }
     file->is_in_order = !self->late_ticks;
     self->bytes_per_record = (double)bytes / (double)MAX(records, 1);
-    return etl_holes_add(&self->merge) || fail_no_memory(err);
+    return etl_edges_settle(&self->merge) || fail_no_memory(err);
 }
 
 static bool set_origins(struct etl_source *self)

@@ -7,7 +7,8 @@
 struct trace_facts etl_facts(const struct etl *etl);
 
 bool etl_are_of_one_boot(const struct etl *a, const struct etl *b); /* and on the same clock */
-/* Whether two files were recorded together: in one boot, and at about the same time. */
+/* Whether two files were recorded together: in one boot, and at about the same time or as cuts or
+ * snapshots of one session. */
 bool etl_are_companions(const struct etl *a, const struct etl *b);
 
 /* Prescans the files, of which there is at least one. Takes ownership of them even if it fails.

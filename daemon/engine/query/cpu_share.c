@@ -173,9 +173,10 @@ static void charge_running(struct cpu_share *share, int64_t until_ns, bool takes
     struct tracked_cpu *tracked;
     for (size_t at = 0; (tracked = cpu_tracker_next_running(&share->tracker, &at));) {
         const struct tracked_source *source = tracked->tracked_source;
-        uint64_t ns =
-            cpu_tracker_overlap_ns(&share->tracker, tracked->since_ns,
-                                   cpu_source_end_ns(source, reach_of(share, source, until_ns)));
+        int64_t end_ns = cpu_source_end_ns(source, reach_of(share, source, until_ns));
+        if (cpu_tracker_may_have_ended(&share->tracker, tracked, end_ns))
+            continue;
+        uint64_t ns = cpu_tracker_overlap_ns(&share->tracker, tracked->since_ns, end_ns);
         struct cpu_tally *tally =
             tracked->owner && ns ? find_tally(share, tracked->owner, source) : NULL;
         if (tally)

@@ -137,12 +137,17 @@ export function isUnwatched({ isSession, is_reading, extent }: Source, range?: R
   return !extent || range.until <= extent.from || range.from >= extent.until;
 }
 
-/** For the statement of what is missing, if the range goes beyond what is kept of a session, or lies
- * outside a trace. */
+/** A link's times may be rounded, so it allows for a twentieth of the range. */
+function goesWellBeyond(range: Range, extent: Range): boolean {
+  const slack = (range.until - range.from) / 20n;
+  return range.from + slack < extent.from || range.until - slack > extent.until;
+}
+
+/** For the statement of what is missing, if the range goes beyond what the dashboard has. */
 export function unwatchedItems(source: Source, range?: Range): MissingItem[] {
   const { isSession, extent } = source;
   if (!range || (extent && range.from >= extent.from && range.until <= extent.until)) return [];
-  if (!isSession && !isUnwatched(source, range)) return [];
+  if (!isSession && (source.is_reading || !extent || !goesWellBeyond(range, extent))) return [];
   const time = (at: bigint): string => `${dateAndTime(timeText(at))} UTC`;
   const text = extent
     ? `the dashboard has this ${isSession ? "session" : "trace"} only from ${time(extent.from)}${range.until > extent.until ? ` to ${time(extent.until)}` : ""}`

@@ -14,7 +14,9 @@ const UTC_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d?):(\d\d)(?::(\d\d)(?:\.(\d{1,9}
 export function parseTime(text: string): bigint | undefined {
   const [, date, hour = "0", minute = "00", second = "00", part = ""] = UTC_TIME.exec(text) ?? [];
   const ms = Date.parse(`${date}T${hour.padStart(2, "0")}:${minute}:${second}Z`);
-  return !date || isNaN(ms) ? undefined : BigInt(ms) * 1_000_000n + BigInt(part.padEnd(9, "0"));
+  /* Date.parse takes February 31 for a day in March. */
+  const isReal = date && !isNaN(ms) && new Date(`${date}T00:00Z`).toISOString().startsWith(date);
+  return !isReal ? undefined : BigInt(ms) * 1_000_000n + BigInt(part.padEnd(9, "0"));
 }
 
 /** For a time that the server wrote. */
