@@ -80,6 +80,33 @@ def test_an_event_of_a_random_window_is_as_in_the_whole_trace(corpus, tmp_path, 
 
 
 @pytest.mark.release_only
+@pytest.mark.parametrize("name", WINDOWED)
+def test_two_overlapping_cuts_join_to_the_events_of_the_whole_trace(corpus, tmp_path, name):
+    def heads(lines):
+        return {line.partition(',"guid"')[0] for line in lines}
+
+    source, target = real_trace(corpus, name, tmp_path), tmp_path / "out.etl"
+    first, second = tmp_path / "1.etl", tmp_path / "2.etl"
+    for window, _ in zip(random_windows(source, SEED), range(ROUNDS)):
+        rows = etwctl("dump", "--format", "csv", source, *window).stdout
+        times = re.findall(r"^\d{4}-[^,]*", rows, re.M)
+        start, end = times[len(times) // 3], times[len(times) * 2 // 3]
+        cut(first, source, *window[:2], "--until", end)
+        cut(second, source, "--from", start, *window[2:])
+        cut(target, first, second)
+        found, expected = event_lines(target, *window), event_lines(source, *window)
+        # Each cut has context at its edges, and two of those are now in the middle.
+        moved = heads(event_lines(first, "--from", end) + event_lines(second, "--until", start))
+        # The second's rundown may come between an event and its stack.
+        stackless = [
+            line for line in expected - found if "DotNETRuntime" in line and '"stack"' in line
+        ]
+        assert len(expected - found) == len(stackless) <= 1 and heads(stackless) <= heads(found)
+        assert heads(found - expected) <= moved | heads(stackless), window
+        assert not [line for line in found - expected if "Thread/CSwitch" in line]
+
+
+@pytest.mark.release_only
 @pytest.mark.parametrize("name", MERGED)
 def test_a_cut_has_the_structure_of_the_merged_trace(corpus, tmp_path, name):
     source, target = real_trace(corpus, name, tmp_path), tmp_path / "out.etl"

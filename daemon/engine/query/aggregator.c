@@ -331,10 +331,11 @@ void aggregator_report(struct aggregator *aggregator)
 void aggregator_finish(struct aggregator *aggregator)
 {
     struct aggregator *self = aggregator;
-    if (self->has_begun && !self->has_ended && self->gap_until_ns > self->reached_ns) {
-        cpu_share_enter(&self->cpu, NULL); /* no trace is known to go on after its last event */
+    bool ends_in_gap = !self->has_ended && self->gap_until_ns > self->reached_ns;
+    if (ends_in_gap) /* no trace is known to go on after its last event */
+        cpu_share_enter(&self->cpu, NULL);
+    if (ends_in_gap && self->has_begun)
         reach(self, NULL, self->gap_until_ns);
-    }
     bool is_end = !self->cpu.tracker.is_live && !is_past_cpu(self);
     if (self->has_begun || !self->options.every_ns)
         give_table(self, self->reached_ns, is_end ? TABLE_AT_END_OF_TRACE : TABLE_WHOLE);
