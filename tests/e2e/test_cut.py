@@ -316,6 +316,16 @@ def test_two_cuts_have_their_own_cpu_time_whether_joined_or_not(
         assert "switches" not in [item["kind"] for item in report["missing"]["items"]]
 
 
+@pytest.mark.parametrize("is_compact", [False, True], ids=["plain", "compact"])
+def test_a_cut_that_begins_in_a_gap_has_shares_of_the_rest(tmp_path, out, is_compact):
+    source = taking_turns(tmp_path / "t.etl", is_compact)
+    cut(first := tmp_path / "1.etl", source, "--until", at(1000))
+    cut(second := tmp_path / "2.etl", source, "--from", at(5000))
+    cut(out, first, second, "--from", at(3000), "--until", at(7000))
+    rows = json.loads(etwctl("report", out, "--format", "json").stdout)["cpu"]["rows"]
+    assert [row["cpu_percent"] for row in rows] == pytest.approx([75, 25], rel=0.03)
+
+
 def test_overlapping_compact_switches_are_not_joined(tmp_path, out):
     source = taking_turns(tmp_path / "t.etl", is_compact=True)
     cut(later := tmp_path / "1.etl", source, "--from", at(200))

@@ -1,5 +1,6 @@
 """Real traces, rewritten and cut as .etl."""
 
+import json
 import lzma
 import os
 import random
@@ -98,9 +99,7 @@ def test_two_overlapping_cuts_join_to_the_events_of_the_whole_trace(corpus, tmp_
         # Each cut has context at its edges, and two of those are now in the middle.
         moved = heads(event_lines(first, "--from", end) + event_lines(second, "--until", start))
         # The second's rundown may come between an event and its stack.
-        stackless = [
-            line for line in expected - found if "DotNETRuntime" in line and '"stack"' in line
-        ]
+        stackless = [line for line in expected - found if '"stack"' in line]
         assert len(expected - found) == len(stackless) <= 1 and heads(stackless) <= heads(found)
         assert heads(found - expected) <= moved | heads(stackless), window
         assert not [line for line in found - expected if "Thread/CSwitch" in line]
@@ -128,3 +127,11 @@ def test_a_cut_has_the_structure_of_the_merged_trace(corpus, tmp_path, name):
         return set(kinds)
 
     assert description(target) == description(source) != set()
+
+
+@pytest.mark.release_only
+def test_the_closing_rundown_is_not_part_of_a_short_cuts_period(corpus, tmp_path):
+    source, target = real_trace(corpus, "win7-x64-kernel-cswitch", tmp_path), tmp_path / "out.etl"
+    cut(target, source, "--from", "2011-08-30T04:57:03Z", "--until", "2011-08-30T04:57:03.02Z")
+    cpu = json.loads(etwctl("report", target, "--format", "json").stdout)["cpu"]
+    assert cpu["period_ns"] == pytest.approx(20e6, rel=0.001)

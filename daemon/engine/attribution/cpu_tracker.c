@@ -109,6 +109,7 @@ static inline bool enter_cpu(struct cpu_tracker *tracker, const struct event *ev
                  ticks_between(ns, source->lost_from_ns) > DISORDER_NS))
         source->lost_from_ns = source->lost_until_ns = source->last_cpu_ns = INT64_MIN;
     begin_source(source, ns);
+    source->is_in_rundown = false;
     source->omits |= event->origin ? event->origin->omits : 0;
     source->last_cpu_ns = MAX(source->last_cpu_ns, ns);
     source->last_event_ns = MAX(source->last_event_ns, ns);
@@ -258,9 +259,14 @@ bool cpu_tracker_sample(struct cpu_tracker *tracker, const struct event *event, 
 void cpu_tracker_note(struct cpu_tracker *tracker, const struct event *event, int64_t ns)
 {
     struct tracked_source *source = cpu_tracker_source(tracker, source_of(event));
-    if (!source || event->schema->meaning.traits & TRAIT_DESCRIBES)
+    if (!source)
         return;
-    source->last_event_ns = MAX(source->last_event_ns, ns);
+    source->is_in_rundown |= cpu_tracker_is_rundown(event) && !tracker->is_live;
+    if (event->schema->meaning.traits & TRAIT_DESCRIBES)
+        return;
+    /* A cut's rundown takes a tick for each record, which is no time of the trace's. */
+    if (!source->is_in_rundown || ticks_minus(ns, source->last_cpu_ns) > STOPPED_NS)
+        source->last_event_ns = MAX(source->last_event_ns, ns);
     source->is_stopping |=
         event->schema->meaning.action == ACTION_STILL_EXISTS && !tracker->is_live;
 }

@@ -41,7 +41,9 @@ struct tracked_source {
     struct cpu_period period; /* for the caller */
 
     bool has_begun;
-    bool is_stopping; /* its closing rundown has begun */
+    bool is_stopping;   /* its closing rundown has begun */
+    bool is_in_rundown; /* a closing rundown or a description has come since its last switch or
+                           sample */
     int64_t first_ns, last_cpu_ns, last_event_ns;
     int64_t lost_from_ns, lost_until_ns; /* the latest gap, with those that overlap it */
     int64_t earlier_lost_ns;             /* of the period, in the gaps before that */
@@ -128,12 +130,17 @@ bool cpu_tracker_sample(struct cpu_tracker *tracker, const struct event *event, 
  * function picks. */
 void cpu_tracker_note(struct cpu_tracker *tracker, const struct event *event, int64_t ns);
 
+static inline bool cpu_tracker_is_rundown(const struct event *event)
+{
+    return event->schema->meaning.traits & TRAIT_DESCRIBES ||
+           event->schema->meaning.action == ACTION_STILL_EXISTS;
+}
+
 /* `end` is just past the last of the events that `event` is among. */
 static inline bool cpu_tracker_wants(const struct event *event, const struct event *end)
 {
     return event + 1 == end || event[1].origin != event->origin ||
-           event[1].schema->meaning.traits & TRAIT_DESCRIBES ||
-           event->schema->meaning.action == ACTION_STILL_EXISTS;
+           cpu_tracker_is_rundown(event + 1) || cpu_tracker_is_rundown(event);
 }
 
 /* Begins a slice of the event's own thread on its processor, where it is not known what runs.

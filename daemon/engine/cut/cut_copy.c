@@ -30,6 +30,7 @@ struct copy_state {
     bool keeps_compact_switches;
     bool has_batches; /* of those, some have been written */
     bool is_in_rundown;
+    bool begins_in_gap; /* so no earlier switch says what runs at the window's start */
     bool has_several_files;
     struct duplicates duplicates;
     struct edge_clock clocks[2]; /* by enum rundown_edge */
@@ -147,7 +148,7 @@ static void copy_switches(struct copy_state *state, const struct record *batch)
         return;
     struct buffer *bytes = &state->scratch;
     struct last_switches *before = &state->batches;
-    if (cut_batch(state, batch, SWITCHES_BEFORE))
+    if (!state->begins_in_gap && cut_batch(state, batch, SWITCHES_BEFORE))
         last_switches_put(before, batch->cpu, batch->ticks, bytes->data, bytes->size);
     int64_t ticks = MIN(MAX(batch->ticks, state->from_ticks), state->clocks[RUNDOWN_CLOSING].ticks);
     for (enum switch_part part = SWITCHES_WITHIN; part <= SWITCHES_AFTER; part++) {
@@ -238,6 +239,19 @@ static bool copy_items(struct copy_state *state, struct etl_merge *merge, struct
     return check(state, merge, err);
 }
 
+/* A batch of switches may come before the gap that it follows, so this looks ahead. */
+static bool is_in_gap(const struct etl_merge *files, int64_t ticks)
+{
+    for (size_t i = 0; i < files->file_count; i++) {
+        const struct losses *losses = &etl_get_prescan(files->files[i])->losses;
+        for (const struct loss *loss = losses->items; loss < losses->items + losses->count; loss++)
+            if (loss->gap.stage && loss->place != LOSS_IN_HEADER && loss->gap.from_ticks < ticks &&
+                ticks < loss->gap.until_ticks)
+                return true;
+    }
+    return false;
+}
+
 bool cut_copy_source(struct cut_copy *copy, struct file_source *source, struct error *err)
 {
     const struct cut_plan *plan = copy->plan;
@@ -252,6 +266,7 @@ bool cut_copy_source(struct cut_copy *copy, struct file_source *source, struct e
         .until_ticks = until_ticks,
         .keeps_compact_switches = !plan || plan->keeps_compact_switches,
         .is_in_rundown = plan && plan->from_ticks > source->first_ticks,
+        .begins_in_gap = plan && is_in_gap(etl_source_files(source), plan->from_ticks),
         .has_several_files = etl_source_files(source)->file_count > 1,
         .clocks = {{source->first_ticks, copy->start_ticks}, {INT64_MIN, until_ticks}},
     };
