@@ -58,7 +58,17 @@ class Browser:
         """Presses Enter on the button or link with that text or label."""
         script = """return [...document.querySelectorAll("button, a")]
             .find(e => [e.textContent, e.ariaLabel].includes(arguments[0]))"""
-        wait_for(lambda: self.driver.execute_script(script, text), text).send_keys("\ue007")
+        stale = pytest.importorskip("selenium.common.exceptions").StaleElementReferenceException
+
+        def pressed():
+            """A live table may replace the element just after it is found."""
+            with contextlib.suppress(stale):
+                if element := self.driver.execute_script(script, text):
+                    element.send_keys("\ue007")
+                    return True
+            return False
+
+        wait_for(pressed, text)
 
     def run(self, script):
         return self.driver.execute_script(script)
