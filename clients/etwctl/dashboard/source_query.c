@@ -170,7 +170,7 @@ bool source_query_run(struct source_query *query, struct error *err)
     /* A trace is whole, so only a range that misses it altogether is not known. */
     if (!query->source->is_session &&
         (time_window_is_empty(kept) ||
-         (asked.from_utc_ns < kept.until_utc_ns && asked.until_utc_ns > kept.from_utc_ns)))
+         time_window_touches(asked, kept.from_utc_ns, kept.until_utc_ns - 1)))
         kept = ALL_TIME;
     bool begins_early = asked.from_utc_ns != INT64_MIN && asked.from_utc_ns < kept.from_utc_ns;
     bool ends_late = (asked.until_utc_ns != INT64_MAX && asked.until_utc_ns > kept.until_utc_ns) ||
