@@ -84,11 +84,12 @@ static struct sequel find_sequel(const struct etl_merge *merge, const struct etl
 }
 
 /* The end of the gap that follows the file, or INT64_MAX if none does. */
-static int64_t find_gap_end(const struct etl_merge *merge, const struct etl *file)
+static int64_t find_gap_end(const struct etl_merge *merge, const struct etl *file,
+                            struct sequel alike)
 {
-    struct sequel alike = find_sequel(merge, file, true), any = find_sequel(merge, file, false);
     if (alike.from_ticks != INT64_MAX)
         return alike.is_seamless ? INT64_MAX : alike.from_ticks;
+    struct sequel any = find_sequel(merge, file, false);
     /* Without a gap, the threads of a cut's last switches would seem to run on. */
     if (has_switches(file) && window_until_ticks(file) != INT64_MAX &&
         any.until_ticks > last_ticks(file))
@@ -111,11 +112,12 @@ bool etl_edges_settle(const struct etl_merge *merge)
 {
     for (size_t i = 0; i < merge->file_count; i++) {
         struct etl *file = merge->files[i];
-        etl_limit_switches(
-            file, follows_seamlessly(merge, file) ? window_from_ticks(file) : INT64_MIN,
-            find_sequel(merge, file, true).is_seamless ? window_until_ticks(file) : INT64_MAX);
+        struct sequel alike = find_sequel(merge, file, true);
+        etl_limit_switches(file,
+                           follows_seamlessly(merge, file) ? window_from_ticks(file) : INT64_MIN,
+                           alike.is_seamless ? window_until_ticks(file) : INT64_MAX);
         struct gap gap = {GAP_SOURCE, COUNT_UNKNOWN, 0, last_ticks(file),
-                          find_gap_end(merge, file)};
+                          find_gap_end(merge, file, alike)};
         if (gap.until_ticks != INT64_MAX && !etl_add_final_gap(file, gap))
             return false;
     }
