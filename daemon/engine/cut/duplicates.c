@@ -38,28 +38,30 @@ bool duplicates_add(struct duplicates *duplicates, const struct etl *file,
     return false;
 }
 
+static bool check_pair(const struct etl *a, const struct etl *b, struct error *err)
+{
+    if (!etl_get_prescan(a)->has_compact_switches || !etl_get_prescan(b)->has_compact_switches)
+        return true;
+    const struct etl_file *first = etl_get_file(a), *second = etl_get_file(b);
+    const struct timebase *base = &first->header.timebase;
+    bool is_exact = first->header.provenance.is_by_etwd && second->header.provenance.is_by_etwd;
+    int64_t from_ticks = MAX(etl_start_ticks(a), etl_start_ticks(b));
+    int64_t shared_ticks = ticks_minus(MIN(etl_end_ticks(a), etl_end_ticks(b)), from_ticks);
+    if (shared_ticks <= (is_exact ? 1 : ns_to_ticks(ETL_SHORTEST_PAUSE_NS, base->frequency)))
+        return true;
+    char time[TIME_TEXT_BYTES];
+    calendar_format_ns(timebase_utc_ns(base, from_ticks), time);
+    return fail(err, STATUS_INVALID_ARGUMENT,
+                "%s and %s both have compact context switches from %s on, which would count twice; "
+                "first cut one with --from or --until, so that it ends where the other begins",
+                first->path, second->path, time);
+}
+
 bool duplicates_check_batches(const struct etl_merge *files, struct error *err)
 {
-    for (size_t i = 0; i < files->file_count; i++) {
-        for (size_t j = 0; j < i; j++) {
-            const struct etl *a = files->files[j], *b = files->files[i];
-            const struct timebase *base = &etl_get_file(a)->header.timebase;
-            int64_t from_ticks = MAX(etl_start_ticks(a), etl_start_ticks(b));
-            int64_t ticks = ticks_minus(MIN(etl_end_ticks(a), etl_end_ticks(b)), from_ticks);
-            bool is_exact = etl_get_file(a)->header.provenance.is_by_etwd &&
-                            etl_get_file(b)->header.provenance.is_by_etwd;
-            if (!etl_get_prescan(a)->has_compact_switches ||
-                !etl_get_prescan(b)->has_compact_switches ||
-                ticks <= (is_exact ? 1 : ns_to_ticks(ETL_SHORTEST_PAUSE_NS, base->frequency)))
-                continue;
-            char time[TIME_TEXT_BYTES];
-            calendar_format_ns(timebase_utc_ns(base, from_ticks), time);
-            return fail(err, STATUS_INVALID_ARGUMENT,
-                        "%s and %s both have compact context switches from %s on, which would "
-                        "count twice; first cut one "
-                        "with --from or --until, so that it ends where the other begins",
-                        etl_get_file(a)->path, etl_get_file(b)->path, time);
-        }
-    }
+    for (size_t i = 0; i < files->file_count; i++)
+        for (size_t j = 0; j < i; j++)
+            if (!check_pair(files->files[j], files->files[i], err))
+                return false;
     return true;
 }
