@@ -1,5 +1,6 @@
 """The dashboard's Sessions, Triggers, Providers and Files screens, in headless Chromium."""
 
+import json
 import re
 import signal
 from pathlib import Path
@@ -108,6 +109,18 @@ def test_a_second_click_on_start_or_stop_does_not_undo_the_first(page, serve, fo
     daemon.stop()
     actions = [entry["action"] for entry in json_lines((folder / "audit").read_text())]
     assert actions == ["Start", "Stop"] * 2
+
+
+def test_the_focus_stays_with_its_session_when_another_is_listed_above(page, serve, folder):
+    game_only = {"game": looping(folder, start="manual")}
+    daemon = serve({"sessions": game_only})
+    with dashboard(daemon=daemon) as site:
+        page.open(site.url)
+        page.press("Start game")
+        daemon.config.write_text(json.dumps({"sessions": {"audio": looping(folder), **game_only}}))
+        daemon.ctl("reload")
+        page.wait_text("audio", ".sessions tbody tr:first-child")
+        assert page.focused() == "Start game"
 
 
 @needs_root

@@ -208,6 +208,17 @@ def test_every_ready_made_query_runs_and_makes_a_valid_metric_and_trigger(page, 
     assert "14 sessions" in etwctl("check", folder / "all.yaml").stdout
 
 
+def test_the_focus_stays_on_a_groups_link_when_the_rows_and_columns_change(page, folder):
+    first, second = [{"side": "left"}] * 9, [{"side": "right"}] * 3 + [{"side": "left"}]
+    with dashboard(notes(*first, *second).write(folder / "t.etl")) as site:
+        page.open(url(site, event="Note", by="fields.side", value="count", every="10ms"))
+        wait_rows(page, [["left", "9"]])
+        page.run("""document.querySelector("[aria-label='Events of left']").focus();
+            document.querySelector("[aria-label='Later window']").click()""")
+        wait_rows(page, [["right", "3", "partial"], ["left", "1", "partial"]])
+        assert page.focused() == "Events of left"
+
+
 def sides(folder: Path) -> dict[str, Any]:
     path = notes(*[{"side": "left", "key": "hunter2"}, {"side": "right"}] * 50).write(
         folder / "t.etl"

@@ -56,19 +56,26 @@ class Browser:
 
     def press(self, text):
         """Presses Enter on the button or link with that text or label."""
-        script = """return [...document.querySelectorAll("button, a")]
-            .find(e => [e.textContent, e.ariaLabel].includes(arguments[0]))"""
-        stale = pytest.importorskip("selenium.common.exceptions").StaleElementReferenceException
+        script = """const element = [...document.querySelectorAll("button, a")]
+                .find(e => [e.textContent, e.ariaLabel].includes(arguments[0]));
+            window.wasPressed = false;
+            element?.addEventListener("click", () => window.wasPressed = true);
+            return element"""
+        errors = pytest.importorskip("selenium.common.exceptions")
+        gone = errors.StaleElementReferenceException, errors.ElementNotInteractableException
 
         def pressed():
-            """A live table may replace the element just after it is found."""
-            with contextlib.suppress(stale):
-                if element := self.driver.execute_script(script, text):
+            """A live screen may remove the element at any time before the key reaches it."""
+            if element := self.driver.execute_script(script, text):
+                with contextlib.suppress(*gone):
                     element.send_keys("\ue007")
-                    return True
-            return False
+            return self.run("return window.wasPressed")
 
         wait_for(pressed, text)
+
+    def focused(self):
+        """The label of the element that has the focus."""
+        return self.run("return document.activeElement.ariaLabel")
 
     def run(self, script):
         return self.driver.execute_script(script)

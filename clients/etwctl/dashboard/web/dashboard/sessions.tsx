@@ -142,7 +142,12 @@ export function Sessions({ daemon, refresh }: ScreenProps): JSX.Element {
         </div>
       )}
       <Card title="Sessions" class="sessions">
-        <Table label="Sessions" rows={sessions} columns={columnsOf(sessions, actions)} />
+        <Table
+          label="Sessions"
+          rows={sessions}
+          keyOf={({ name }) => name}
+          columns={columnsOf(sessions, actions)}
+        />
       </Card>
       {sessions.map(
         (session) =>

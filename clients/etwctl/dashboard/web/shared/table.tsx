@@ -38,6 +38,8 @@ interface Props<Row> {
   label: string;
   columns: Column<Row>[];
   rows: Row[];
+  /** For rows that change while they are shown, so that the focus stays on the same row. */
+  keyOf?: (row: Row) => string | number;
   /** How many rows show before "Show more". */
   limit?: number;
 }
@@ -66,14 +68,19 @@ function Cell<Row>({ column, row }: { column: Column<Row>; row: Row }): JSX.Elem
 }
 
 export function Table<Row>(props: Props<Row>): JSX.Element {
-  const { label, columns, rows } = props;
+  const { label, columns, rows, keyOf } = props;
   const [order, setOrder] = useState<Order>();
   const [limit, setLimit] = useState(props.limit ?? 100);
   const heading = ({ title, kind, sort }: Column<Row>): JSX.Element => {
     const sign = order?.title === title ? order.sign : undefined;
     const next = (sign ? sign === 1 : kind === "number") ? -1 : 1;
     return (
-      <th scope="col" class={kind} aria-sort={sign && (sign === 1 ? "ascending" : "descending")}>
+      <th
+        key={title}
+        scope="col"
+        class={kind}
+        aria-sort={sign && (sign === 1 ? "ascending" : "descending")}
+      >
         {sort ? <button onClick={() => setOrder({ title, sign: next })}>{title}</button> : title}
       </th>
     );
@@ -88,9 +95,9 @@ export function Table<Row>(props: Props<Row>): JSX.Element {
           {sorted(props, order)
             .slice(0, limit)
             .map((row) => (
-              <tr>
+              <tr key={keyOf?.(row)}>
                 {columns.map((column) => (
-                  <Cell column={column} row={row} />
+                  <Cell key={column.title} column={column} row={row} />
                 ))}
               </tr>
             ))}

@@ -51,7 +51,13 @@ export function Slowest({
     <Card title="Slowest operations" class="slowest">
       <Pending of={slowest}>
         {slowest.rows.length ? (
-          <Table label="Slowest operations" columns={COLUMNS} rows={slowest.rows} limit={10} />
+          <Table
+            label="Slowest operations"
+            columns={COLUMNS}
+            rows={slowest.rows}
+            keyOf={({ row }) => row}
+            limit={10}
+          />
         ) : (
           <Empty title="No operation ends in the selection">
             Disk and file I/O, hard faults, DPCs, interrupts and activities have durations.

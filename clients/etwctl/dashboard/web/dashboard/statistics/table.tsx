@@ -102,5 +102,6 @@ export function ResultsTable({ table, eventsOf, linkText }: Props): JSX.Element 
     ...(hasMarks ? [{ title: "Notes", cell: Marks }] : []),
     ...(table.rows.some(eventsOf) ? [{ title: "Go to", cell: events }] : []),
   ];
-  return <Table label="Results" rows={table.rows} columns={columns} limit={25} />;
+  const keyOf = ({ by, other }: ResultRow): string => JSON.stringify([by, other]);
+  return <Table label="Results" rows={table.rows} keyOf={keyOf} columns={columns} limit={25} />;
 }
