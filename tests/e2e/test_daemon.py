@@ -93,6 +93,19 @@ def test_thousands_of_comings_and_goings_leave_nothing_behind(daemon):
     assert_serves(daemon)
 
 
+def test_a_stream_that_closes_during_handshakes_leaves_no_socket_open(daemon):
+    daemon.wait_state("live", "running")
+    descriptors = daemon.descriptors()
+    for _ in range(100):
+        with contextlib.ExitStack() as peers, Client(daemon.socket) as client:
+            path = client.call("Subscribe", session="live").endpoint.removeprefix("ipc://")
+            for _ in range(30):
+                peers.enter_context(socket.socket(socket.AF_UNIX)).connect(path)
+            client.socket.close()
+            wait_for(lambda path=path: not os.path.exists(path), "the stream to close")
+    wait_for(lambda: daemon.descriptors() <= descriptors, "descriptors to close")
+
+
 def test_an_oversized_message_costs_only_its_sender(daemon):
     with Client(daemon.socket) as client, client.subscribe("live") as stream:
         for pipe in (stream, client):
