@@ -270,7 +270,7 @@ def test_a_trace_without_cpu_data_opens_on_events_which_are_searched_and_paged(p
             wait_for(
                 lambda: (
                     page.driver.execute_script(script, page.find(".events"), step)
-                    or numbers() != before
+                    or numbers()[0] != before[0]
                 )
             )
             assert (after := numbers()) == list(range(after[0], after[-1] + 1))

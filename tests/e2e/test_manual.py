@@ -10,7 +10,7 @@ import sys
 import pytest
 import yaml
 from support import manual, slow_programs
-from support.harness import dump, etwctl, json_lines, run
+from support.harness import dump, etwctl, json_lines, run, wait_for
 from support.live import needs_live_kernel
 from support.nats import Server
 from support.newcomer import Newcomer
@@ -273,6 +273,7 @@ def test_forwarding_a_fleet(folder):
         for line in commands:
             assert "--nats nats://hub " in line
             newcomer.type(line.replace("nats://hub", server.url).replace("10GiB", "256MiB"))
+            wait_for(lambda: "error" not in server.info(), "the forwarder to create the stream")
     assert "Process/Start" in newcomer.output("etwctl tail")
 
 

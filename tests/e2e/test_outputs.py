@@ -145,7 +145,7 @@ def test_a_quiet_session_is_flushed_and_rotated(folder, serve):
     outputs = [{"folder": "open"}, {"folder": "closed", "rotate": {"every": "100ms"}}]
     serve(one_session(quiet_trace(folder), *outputs, speed=1))
     wait_for(lambda: files(folder / "open") and "Early" in text(*files(folder / "open")))
-    (path,) = wait_for(lambda: files(folder / "closed"))
+    path = wait_for(lambda: files(folder / "closed"))[0]
     wait_for(lambda: [b.kind for b in recording.blocks(path.read_bytes())][-1:] == [recording.END])
 
 

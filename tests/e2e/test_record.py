@@ -216,7 +216,9 @@ def test_its_own_daemon_ends_with_it(folder: Path) -> None:
         assert record.stdout and record.stdout.readline() == "ready\n"
         (scratch,) = (folder / "tmp").iterdir()
         record.kill()
-    wait_for(lambda: not (scratch / "s").exists(), "the daemon to remove its socket")
+    wait_for(
+        lambda: not {"s", "s.d"} & set(os.listdir(scratch)), "the daemon to remove its sockets"
+    )
     shutil.rmtree(scratch)
 
 

@@ -26,4 +26,4 @@ def ask(script, *arguments, env=os.environ):
         PYTHON, "-B", "-W", "error::ResourceWarning", "-c", whole, *arguments, env={**env, **ENV}
     )
     assert done.stderr == ""
-    return json.loads(done.stdout)
+    return json.loads(done.stdout.split("\n")[-2])  # DuckDB prints the progress of a slow query
