@@ -22,6 +22,7 @@ SELECTED = f"{ROWS}[aria-selected=true]"
 COUNT, AMOUNTS = ".caption strong", ".processes .amount"
 ENTER, TAB, END, HOME = "\ue007", "\ue004", "\ue010", "\ue011"
 SCREENS = "CPU", "Events", "Flame graph"
+NOTE = events.tracelogging("Studio.Game", "Note", {"side": "left"}, pid=100, tid=104)
 
 
 @pytest.fixture(scope="module")
@@ -34,9 +35,20 @@ def sample(tmp_path_factory):
 @pytest.fixture
 def looping(folder):
     """Ten times a second, the switches of two_programs() and a note."""
-    note = events.tracelogging("Studio.Game", "Note", {"side": "left"}, pid=100, tid=104)
-    file = two_programs().add(10 * MS, note).write(folder / "t.etl")
+    file = two_programs().add(10 * MS, NOTE).write(folder / "t.etl")
     return {"replay": {"file": str(file), "repeat": "forever"}}
+
+
+@pytest.fixture
+def quiet(folder):
+    """The same once, and then nothing for an hour, so that no row scrolls out of sight."""
+    file = two_programs().add(10 * MS, NOTE).add(3_600_000 * MS, NOTE).write(folder / "t.etl")
+    return {"replay": str(file), "start": "manual"}
+
+
+def start_when_watched(daemon):
+    daemon.wait_subscribers("s", 1)
+    daemon.ctl("start", "s")
 
 
 def at(ms):
@@ -62,6 +74,8 @@ def mouse(page, canvas, *steps):
     """Each step is the type of an event, and a place as shares of the canvas's width and height."""
     script = """arguments[0].scrollIntoView({block: "nearest"});
         return arguments[0].getBoundingClientRect().toJSON()"""
+    page.wait_text(" events", COUNT)
+    wait_for(lambda: not page.texts("[aria-busy=true]"), "the layout to be final")
     box = page.driver.execute_script(script, page.find(canvas))
     for kind, x, y in steps:
         place = {"x": box["x"] + x * box["width"], "y": box["y"] + y * box["height"]}
@@ -239,8 +253,7 @@ def test_what_runs_now_is_first_and_what_has_ended_is_marked(page, serve, folder
     daemon = serve({"sessions": {"s": {"replay": replay, "start": "manual"}}})
     with dashboard(daemon=daemon) as site:
         page.open(f"{site.url}#screen=cpu")
-        daemon.wait_subscribers("s", 1)
-        daemon.ctl("start", "s")
+        start_when_watched(daemon)
         wait_texts(page, AMOUNTS, ["3 s", "20 s"])
         assert ["ended" in row for row in page.texts(".processes tbody th")] == [False, True]
 
@@ -389,8 +402,7 @@ def test_live_statistics_have_the_times_of_the_events_after_a_replay_restarts(pa
         page.open(f"{site.url}#screen=events")
         page.wait_text("side=left", ROWS)
         daemon.ctl("stop", "s")
-        daemon.wait_subscribers("s", 1)
-        daemon.ctl("start", "s")
+        start_when_watched(daemon)
         page.wait_text("later than they were recorded")
         [gap] = site.poll("session:s", outlast="true")["missing"]["gaps"]["rows"]
         page.run("location.hash = 'screen=statistics&event=Note&by=event&every=100ms'")
@@ -399,21 +411,20 @@ def test_live_statistics_have_the_times_of_the_events_after_a_replay_restarts(pa
         assert in_url(page)["until"] > gap["until"]
 
 
-def test_a_stop_of_the_session_or_the_daemon_leaves_the_rows_and_a_gap(page, serve, looping):
+def test_a_stop_of_the_session_or_the_daemon_leaves_the_rows_and_a_gap(page, serve, quiet):
     def wait_gap(cause):
         pattern = rf"(?s)side=left.*Gap of [\d.]+ m?s: {cause}.*side=left"
         wait_for(lambda: re.search(pattern, "".join(page.texts(ROWS))), cause)
 
-    daemon = serve({"sessions": {"s": {**looping, "start": "manual"}}})
+    daemon = serve({"sessions": {"s": quiet}})
     with dashboard(daemon=daemon) as site:
         page.open(f"{site.url}#screen=events&search=left")
         page.wait_text("not running")
-        daemon.ctl("start", "s")
+        start_when_watched(daemon)
         page.wait_text("side=left", ROWS)
         wait_for(lambda: "not running" not in page.texts("main")[0], "the notice to go")
         daemon.ctl("stop", "s")
-        daemon.wait_subscribers("s", 1)
-        daemon.ctl("start", "s")
+        start_when_watched(daemon)
         wait_gap("the session was not running")
 
         daemon.kill()
@@ -422,7 +433,7 @@ def test_a_stop_of_the_session_or_the_daemon_leaves_the_rows_and_a_gap(page, ser
         assert "lost" not in page.texts(".missing")[0].lower()
         page.wait_text("side=left", ROWS)
         daemon.start()
-        daemon.ctl("start", "s")
+        start_when_watched(daemon)
         wait_gap("the daemon was away")
         page.press("CPU")
         page.find(".pictures canvas[aria-label*='2 gaps']")
@@ -444,8 +455,10 @@ def test_a_sessions_zoom_stays_and_its_flame_graph_is_live(page, serve, folder):
         assert "from" not in in_url(page)
 
 
-def test_the_rows_outlast_a_restart_of_the_dashboard(page, serve, looping, folder):
-    daemon, options = serve({"sessions": {"s": looping}}), ("--token-file", folder / "token")
+def test_the_rows_outlast_a_restart_of_the_dashboard(page, serve, folder):
+    slow = two_programs().add(1000 * MS, NOTE).write(folder / "t.etl")  # the rows stay in sight
+    session = {"replay": {"file": str(slow), "repeat": "forever"}}
+    daemon, options = serve({"sessions": {"s": session}}), ("--token-file", folder / "token")
     with dashboard(*options, daemon=daemon) as site:
         token = (folder / "token").read_text().strip()
         page.open(f"{site.url}?token={token}#screen=events&search=left")
