@@ -8,6 +8,7 @@ from support import etl_events as events
 from support.dashboard import MS, dashboard, notes, two_programs
 from support.etl import Trace
 from support.harness import dump, etwctl, json_lines, wait_for
+from support.paths import SANITIZED
 from support.sample_trace import sample_trace, write_long_sample, write_sample
 from support.slow_programs import programs
 from support.users import on_demand
@@ -311,7 +312,8 @@ def test_two_real_traces_with_switches_are_opened_together(corpus, folder):
 
 
 def test_a_long_search_reports_progress_and_stops_when_the_page_leaves(folder):
-    slow = " or ".join(f'stack contains "nowhere{n}"' for n in range(128))
+    terms = 16 if SANITIZED else 128  # a stop waits for the chunk that is being searched
+    slow = " or ".join(f'stack contains "nowhere{n}"' for n in range(terms))
     with dashboard(write_long_sample(folder / "t.etl", 12, 1)) as site:
         site.read()
         with site.api("/api/overview", {"source": "machine:1", "where": slow}) as response:
