@@ -181,6 +181,27 @@ def test_a_thread_that_runs_across_the_windows_edges_has_its_time(tmp_path, out,
     etl_structure.check(out)
 
 
+@pytest.mark.parametrize("compact", [False, True])
+def test_a_thread_that_was_preempted_before_the_window_is_not_ready_in_it(tmp_path, out, compact):
+    trace = two_programs()
+    # game.exe is preempted at 20 ms on one processor, and goes to sleep at 40 ms on the other.
+    for cpu, switches in [
+        (0, [(10, 0, 104), (20, 104, 204), (150, 204, 104), (160, 104, 0), (900, 0, 204)]),
+        (1, [(30, 0, 104), (40, 104, 0), (50, 0, 208), (60, 208, 0), (190, 0, 104), (950, 104, 0)]),
+    ]:
+        for ms, old, new in switches:
+            state, code = (1, 40) if ms == 20 else (events.WAITING, 6)
+            packet = events.full_packet(MS, 0, code, 8, 0) if old else events.idle_packet(MS)
+            batch = events.switch_batch((ms - 1) * MS, [(old, 8)], [packet])
+            switch = events.cswitch(old, new, old_state=state)
+            trace.add(ms * MS, batch if compact else switch, cpu=cpu)
+    cut(out, trace.write(tmp_path / "t.etl"), *WINDOW)
+    waits = json.loads(etwctl("report", out, "--format", "json").stdout)["waits"]
+    (game,) = (row for row in waits["rows"] if row["tid"] == 104)
+    assert (game["waits"], game["blocked_ns"], game["ready_ns"]) == (1, 30_000_000, 0)
+    assert waits["unknown_waits"] == 0
+
+
 def test_an_earlier_process_with_the_same_pid_is_left_out(tmp_path, out):
     trace = two_programs().add(
         5, events.thread_end(200, 204), events.process_end(200, "secret.exe")

@@ -135,3 +135,20 @@ def test_the_closing_rundown_is_not_part_of_a_short_cuts_period(corpus, tmp_path
     cut(target, source, "--from", "2011-08-30T04:57:03Z", "--until", "2011-08-30T04:57:03.02Z")
     cpu = json.loads(etwctl("report", target, "--format", "json").stdout)["cpu"]
     assert cpu["period_ns"] == pytest.approx(20e6, rel=0.001)
+
+
+@pytest.mark.release_only
+def test_no_thread_waits_longer_in_a_cut_than_in_the_whole_trace(corpus, tmp_path):
+    def waits(*arguments):
+        return json.loads(etwctl("report", *arguments, "--format", "json").stdout)["waits"]
+
+    source, target = real_trace(corpus, "win7-x64-kernel-cswitch", tmp_path), tmp_path / "out.etl"
+    window = "--from", "2011-08-30T04:57:03Z", "--until", "2011-08-30T04:57:05Z"
+    cut(target, source, *window)
+    whole = {row["tid"]: row for row in waits(source, *window, "--process", "System")["rows"]}
+    part = waits(target, "--process", "System")
+    assert part["unknown_waits"] == 0 and len(part["rows"]) > 5
+    for row in part["rows"]:
+        for key in ("ready_ns", "blocked_ns"):
+            # The switches at the end are a few ticks beyond the window.
+            assert row[key] <= whole[row["tid"]][key] + 10_000, row["tid"]

@@ -82,6 +82,17 @@ static void write_at_edge(struct copy_state *state, const struct record *record)
         etl_writer_add(state->writer, record->cpu, clock->ticks, bytes->data, bytes->size);
 }
 
+/* It says only what runs when the window begins. Its old thread may have run on another processor
+ * since, so to name that thread would begin a false wait. */
+static void keep_opening_switch(struct copy_state *state, const struct record *record)
+{
+    struct buffer *bytes = &state->scratch;
+    bytes->size = 0;
+    switch_write_from_idle(record, bytes);
+    if (!bytes->failed)
+        last_switches_put(&state->switches, record->cpu, record->ticks, bytes->data, bytes->size);
+}
+
 /* `cpu` is negative if the gap is not of one processor. */
 static void copy_gap(struct copy_state *state, const struct gap *gap, int cpu)
 {
@@ -125,8 +136,7 @@ static inline void copy_record(struct copy_state *state, const struct etl *file,
     if (UNLIKELY(mark == MARK_CONTEXT) && copy->request->selection)
         process_names_add(copy->process_names, record);
     if (mark == MARK_CONTEXT && state->is_in_rundown && record_is_switch(record))
-        last_switches_put(&state->switches, record->cpu, record->ticks, record_stored_bytes(record),
-                          record->stored_size);
+        keep_opening_switch(state, record);
     else if (mark == MARK_CONTEXT && !is_in_window)
         write_at_edge(state, record);
     else

@@ -66,12 +66,17 @@ bool switch_batch_cut(const struct record *batch, int64_t from_ticks, int64_t un
         end = in.next;
         if (first && part == SWITCHES_WITHIN)
             continue;
-        int64_t new_ticks = part == SWITCHES_BEFORE ? from_ticks - 1 : MIN(ticks, until_ticks);
         first = start;
-        base_ticks = ticks_minus(new_ticks, ticks_minus(ticks, previous_ticks));
+        base_ticks = ticks_minus(MIN(ticks, until_ticks), ticks_minus(ticks, previous_ticks));
     }
     if (!first)
         return false;
+    static const uint8_t idle_packet[2] = {FORM_IDLE_SHORT};
+    if (part == SWITCHES_BEFORE) {
+        first = idle_packet;
+        end = first + sizeof idle_packet;
+        base_ticks = from_ticks - 1;
+    }
     const uint8_t *header = record_stored_bytes(batch);
     size_t header_size = (size_t)(batch->payload - header);
     buffer_append(out, header, 4);
@@ -81,6 +86,14 @@ bool switch_batch_cut(const struct record *batch, int64_t from_ticks, int64_t un
     buffer_append(out, batch->payload + 8, SWITCH_TABLE_BYTES - 8);
     buffer_append(out, first, (size_t)(end - first));
     return true;
+}
+
+void switch_write_from_idle(const struct record *record, struct buffer *out)
+{
+    const size_t id_bytes = sizeof(uint32_t); /* NewThreadId and OldThreadId come first */
+    buffer_append(out, record_stored_bytes(record), record->stored_size);
+    if (!out->failed && record->payload_size >= 2 * id_bytes)
+        memset(out->data + out->size - record->payload_size + id_bytes, 0, id_bytes);
 }
 
 /* The kernel's MaximumWaitReason. A packet's states are numbered from there. */

@@ -49,7 +49,7 @@ struct switch_packet switch_packet_read(struct reader *in, struct switch_table *
 
 /* The parts of a batch that a window needs. */
 enum switch_part {
-    SWITCHES_BEFORE, /* the last packet before the window, moved to the tick before it */
+    SWITCHES_BEFORE, /* if it has a packet before the window: one from idle, a tick before */
     SWITCHES_WITHIN,
     SWITCHES_AFTER, /* the first packet after it, moved to its end */
 };
@@ -58,6 +58,9 @@ enum switch_part {
  */
 bool switch_batch_cut(const struct record *batch, int64_t from_ticks, int64_t until_ticks,
                       enum switch_part part, struct buffer *out);
+
+/* Appends a stored CSwitch record, with the idle thread in place of its old thread. */
+void switch_write_from_idle(const struct record *record, struct buffer *out);
 
 /* Builds a CSwitch record with only the fields that are known. The caller sets its `cpu` and
  * `pointer_size`. `next` is the processor's following packet, or NULL if that was lost. */
