@@ -208,15 +208,33 @@ def test_every_ready_made_query_runs_and_makes_a_valid_metric_and_trigger(page, 
     assert "14 sessions" in etwctl("check", folder / "all.yaml").stdout
 
 
-def test_the_focus_stays_on_a_groups_link_when_the_rows_and_columns_change(page, folder):
-    first, second = [{"side": "left"}] * 9, [{"side": "right"}] * 3 + [{"side": "left"}]
-    with dashboard(notes(*first, *second).write(folder / "t.etl")) as site:
+def test_a_groups_link_stays_in_focus_and_under_a_pressed_mouse_as_the_table_changes(page, folder):
+    def step(direction):
+        page.run(f"""document.querySelector("[aria-label='{direction} window']").click()""")
+
+    def mouse(kind):
+        place = {"x": box["x"] + 5, "y": box["y"] + 5, "button": "left", "clickCount": 1}
+        page.driver.execute_cdp_cmd("Input.dispatchMouseEvent", {"type": f"mouse{kind}", **place})
+
+    early = [["a", "5"], ["b", "3"], ["c", "1"]]
+    late = [["c", "3", "partial"], ["b", "2", "partial"], ["a", "1", "partial"]]
+    fields = [{"side": side} for side, count, *_ in early + late for _ in range(int(count))]
+    with dashboard(notes(*fields).write(folder / "t.etl")) as site:
         page.open(url(site, event="Note", by="fields.side", value="count", every="10ms"))
-        wait_rows(page, [["left", "9"]])
-        page.run("""document.querySelector("[aria-label='Events of left']").focus();
-            document.querySelector("[aria-label='Later window']").click()""")
-        wait_rows(page, [["right", "3", "partial"], ["left", "1", "partial"]])
-        assert page.focused() == "Events of left"
+        page.wait_text(" events", ".caption strong")
+        wait_rows(page, early)
+        for side in "abc":
+            page.run(f"""document.querySelector("[aria-label='Events of {side}']").focus()""")
+            for direction, expected in [("Later", late), ("Earlier", early)]:
+                step(direction)
+                wait_rows(page, expected)
+                assert page.focused() == f"Events of {side}"
+        box = page.run("return document.activeElement.getBoundingClientRect().toJSON()")
+        mouse("Pressed")
+        step("Later")
+        page.wait_text("09:30:00.01 to", ".results header")
+        mouse("Released")
+        page.wait_text("side=c", EVENT_ROWS)
 
 
 def sides(folder: Path) -> dict[str, Any]:

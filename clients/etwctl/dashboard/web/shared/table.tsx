@@ -1,5 +1,5 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { compareExact, type Exact } from "./exact";
 import { count } from "./format";
 
@@ -67,7 +67,35 @@ function Cell<Row>({ column, row }: { column: Column<Row>; row: Row }): JSX.Elem
   );
 }
 
-export function Table<Row>(props: Props<Row>): JSX.Element {
+/** Gives the value as it was when `hold` was called, until the pointer's button has been released
+ * and its click handled. */
+function useHeldWhilePressed<T>(latest: T): [value: T, hold: () => void] {
+  const [held, setHeld] = useState<T>();
+  const hold = (): void => {
+    const pressed = new AbortController();
+    const release = (): void => {
+      pressed.abort();
+      setTimeout(() => setHeld(undefined));
+    };
+    for (const name of ["pointerup", "pointercancel", "contextmenu", "blur"])
+      addEventListener(name, release, { signal: pressed.signal });
+    setHeld(latest);
+  };
+  return [held ?? latest, hold];
+}
+
+/** An element loses the focus when its row is moved. */
+function useKeptFocus(): void {
+  const focused = document.activeElement;
+  useLayoutEffect(() => {
+    if (document.activeElement === document.body && focused instanceof HTMLElement)
+      focused.focus({ preventScroll: true });
+  });
+}
+
+export function Table<Row>(latest: Props<Row>): JSX.Element {
+  const [props, hold] = useHeldWhilePressed(latest);
+  useKeptFocus();
   const { label, columns, rows, keyOf } = props;
   const [order, setOrder] = useState<Order>();
   const [limit, setLimit] = useState(props.limit ?? 100);
@@ -91,7 +119,7 @@ export function Table<Row>(props: Props<Row>): JSX.Element {
         <thead>
           <tr>{columns.map(heading)}</tr>
         </thead>
-        <tbody>
+        <tbody onPointerDown={hold}>
           {sorted(props, order)
             .slice(0, limit)
             .map((row) => (
