@@ -49,7 +49,7 @@ def test_real_records_shuffled_over_16_processors_are_as_in_the_file(wine, etw, 
     etw.set_processors(16)
     etw.shuffle(7, pause_ms=3)
     etw.exists(open_files(path))
-    daemon = wine.serve({"sessions": {"k": {"kernel": KERNEL, "stacks": True, "latency": "2s"}}})
+    daemon = wine.serve({"sessions": {"k": {"kernel": KERNEL, "stacks": True, "latency": "5s"}}})
     tail = Tail(daemon, "k", *SELECTION)
 
     start = etw.play(path, patient=True, spread=True)
@@ -99,6 +99,26 @@ def short_processes(draw, first_number, count):
     return trace
 
 
+def late_records_logged(daemon):
+    counts = re.findall(r"too late to be sorted: ([\d,]+);", daemon.log())
+    return sum(int(count.replace(",", "")) for count in counts)
+
+
+def test_late_records_are_counted_in_the_status_and_logged_when_the_run_ends(wine, etw):
+    def late_records():
+        etw.play(short_processes(random.Random(1), 1, 20), patient=True)
+        tables = daemon.session("k")["tables"]
+        return sum(table["overflows"] for table in tables if table["name"] == "etw_sort_ms")
+
+    etw.set_processors(16)
+    etw.shuffle(1, pause_ms=20)
+    daemon = wine.serve({"sessions": {"k": {"kernel": ["process", "profile"], "latency": "10ms"}}})
+    Tail(daemon, "k", "--event", "PerfInfo/SampledProfile")
+    counted = wait_for(late_records, "a late record")
+    daemon.stop()
+    assert late_records_logged(daemon) >= counted
+
+
 CALLS = ["StartTraceW", "ControlTraceW/query", "ControlTraceW/flush", "ControlTraceW/update"]
 CALLS += ["TraceSetInformation", "EnableTraceEx2", "OpenTraceW", "ProcessTrace", "CloseTrace"]
 
@@ -134,17 +154,12 @@ def test_a_random_windows(wine, etw, seed):
             "a sample with its process",
         )
 
-    def late_records():
-        """Of this run. Only a machine that stalls for much of the latency has any."""
-        tables = daemon.session("k")["tables"]
-        return sum(table["overflows"] for table in tables if table["name"] == "etw_sort_ms")
-
     await_attribution(0)
     for call in draw.sample(CALLS[:-1], 2):
         etw.fail(call, draw.choice([5, 8, 87, 1450]), times=draw.randint(1, 2), percent=50)
     etw.stop(etw.session()["name"])
     await_attribution(1)
-    gaps_before, lost, late = len(tail.gaps()), set(), 0
+    gaps_before, lost = len(tail.gaps()), set()
     for first in range(100, 1100, 100):
         fate = draw.choice(["played"] * 3 + ["lost", "stopped"])
         if fate == "lost":
@@ -157,7 +172,6 @@ def test_a_random_windows(wine, etw, seed):
         else:
             etw.play(short_processes(draw, first, 100), patient=True)
         if fate == "stopped":
-            late += late_records()
             etw.stop(etw.session()["name"])
             await_attribution(first // 100 + 1)
     await_attribution(99)
@@ -170,9 +184,10 @@ def test_a_random_windows(wine, etw, seed):
     assert not lost or len(tail.gaps()) > gaps_before
     named = [sample for sample in samples() if "process" in sample]
     wrong = [(number_of(s), s["process"]) for s in named if s["process"] != f"p{number_of(s)}.exe"]
-    assert len(wrong) <= late + late_records(), wrong
     assert len(named) > len(numbers()) / 2
     daemon.stop()
+    # Only a machine that stalls for a fifth of the latency has late records.
+    assert len(wrong) <= late_records_logged(daemon), wrong
     assert etw.sessions() == [] or etw.calls("ControlTraceW/query", injected=True)
 
 

@@ -7,7 +7,9 @@
 #include "daemon/live/etw/intake.h"
 #include "daemon/live/live_pipeline.h"
 #include "daemon/live/unlisted.h"
+#include "proto/common/base/units.h"
 #include "proto/common/os/clock.h"
+#include "proto/common/os/log.h"
 #include "proto/common/os/trust.h"
 
 #include <stdlib.h>
@@ -176,6 +178,11 @@ static size_t get_usage(struct source *source, struct table_usage usage[SOURCE_M
 static void destroy(struct source *source)
 {
     struct etw_source *self = from_source(source);
+    if (self->intake.late_count) /* the status counts them only while the run lasts */
+        log_write(LOG_WARNING,
+                  "records of the ETW session '%s' that came too late to be sorted: %s; events "
+                  "near them may name the wrong process, and a longer 'latency' avoids this",
+                  self->etw->plan.name, count_format(self->intake.late_count).text);
     intake_release(&self->intake);
     if (self->etw)
         etw_session_destroy(self->etw);
