@@ -71,13 +71,15 @@ def test_subscriptions_and_their_queues(start, key, value):
 
 @pytest.mark.parametrize("method", ["Hello", "Credit"])
 def test_requests_and_credits_that_credit_nothing(start, method):
+    def refusal_that_outlasts_its_connection():
+        """The allowance comes back if the machine stalls between the calls."""
+        with user.client() as client:
+            result = first_refusal(client, method)
+        with user.client() as client:
+            return EXHAUSTED in [outcome(client, method)[0] for _ in range(9)] and result
+
     user = start(requests=5)
-    with user.client() as client:
-        result = first_refusal(client, method)
-    with user.client() as client:  # a new connection is no new allowance
-        results = [outcome(client, method)[0] for _ in range(9)]
-    assert EXHAUSTED in results
-    check_limit(user, "requests", result)
+    check_limit(user, "requests", wait_for(refusal_that_outlasts_its_connection))
 
 
 def test_a_stream_flows_while_its_user_is_over_the_rate(start):

@@ -115,7 +115,7 @@ def test_a_cut_recording_takes_nothing_from_the_trace_beside_it(folder):
 
 
 def test_the_time_of_a_rotated_file_that_is_left_out_is_in_no_period(serve, folder):
-    replay = {"file": str(scheduled(length_ms=300).write(folder / "t.etl")), "repeat": "forever"}
+    replay = {"file": str(scheduled().write(folder / "t.etl")), "repeat": "forever"}
     output = {"folder": "out", "rotate": {"every": "300ms"}}
     daemon = serve(
         {
@@ -124,11 +124,12 @@ def test_the_time_of_a_rotated_file_that_is_left_out_is_in_no_period(serve, fold
             }
         }
     )
-    wait_for(lambda: len(list(folder.glob("out/*.etwd"))) >= 3, "three files")
+    wait_for(lambda: len(list(folder.glob("out/*.etwd"))) >= 4, "three whole files")
     daemon.stop()
     first, _, third, *_ = sorted(folder.glob("out/*.etwd"))
-    rows = [row for row in report(first, third)["cpu"]["rows"] if row["pid"] == GAME]
-    assert rows[0]["cpu_percent"] == pytest.approx(70, abs=3)
+    game = next(row for row in report(first, third)["cpu"]["rows"] if row["pid"] == GAME)
+    # Each of the files' four edges may cut a turn of 6 ms.
+    assert game["cpu_percent"] == pytest.approx(70, abs=100 * 4 * 6e6 / game["period_ns"])
 
 
 def test_stats_says_when_it_averages_separate_traces(folder):
