@@ -3,6 +3,9 @@ import { useLayoutEffect, useState } from "preact/hooks";
 import { compareExact, type Exact } from "./exact";
 import { count } from "./format";
 
+/** A touch's click comes a little after its release. */
+const CLICK_DELAY_MS = 100;
+
 export interface Column<Row> {
   title: string;
   cell: (row: Row) => ComponentChildren;
@@ -75,7 +78,7 @@ function useHeldWhilePressed<T>(latest: T): [value: T, hold: () => void] {
     const pressed = new AbortController();
     const release = (): void => {
       pressed.abort();
-      setTimeout(() => setHeld(undefined));
+      setTimeout(() => setHeld(undefined), CLICK_DELAY_MS);
     };
     for (const name of ["pointerup", "pointercancel", "contextmenu", "blur"])
       addEventListener(name, release, { signal: pressed.signal });
