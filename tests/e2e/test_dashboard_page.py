@@ -30,6 +30,22 @@ def wait_rows_all_have(page, text):
     wait_for(all_have, f"only rows with {text}")
 
 
+def wait_more_selected(page, more):
+    def count():
+        return int(page.texts(".caption strong")[0].split()[0].replace(",", ""))
+
+    before = count()
+    wait_for(lambda: count() > before + more, "the count to go on")
+
+
+HOLD_A_PAGE = """const usual = window.fetch;
+    window.fetch = async (url, options) => {
+        if (`${url}`.includes("rows?") && !window.release)
+            await new Promise(resolve => window.release = resolve);
+        return usual(url, options);
+    }"""
+
+
 def test_it_shows_a_live_session_and_filters_and_pauses_it(page, serve, looping):
     daemon = serve({"sessions": {"game": looping}})
     with dashboard(daemon=daemon) as site:
@@ -40,10 +56,15 @@ def test_it_shows_a_live_session_and_filters_and_pauses_it(page, serve, looping)
         wait_rows_all_have(page, "side=right")
         daemon.wait_subscribers("game", 1)
 
+        wait_for(lambda: " of " in page.texts(".caption strong")[0], "the filter's count")
+        page.run(HOLD_A_PAGE)
+        wait_for(lambda: page.run("return !!window.release"), "a request for the latest rows")
         page.press("Pause")
         page.wait_text("paused")
-        rows, count = page.texts(ROWS), page.texts(".caption strong")
-        wait_for(lambda: page.texts(".caption strong") != count, "the count to go on")
+        rows = page.texts(ROWS)
+        wait_more_selected(page, 200)  # than a page has
+        page.run("window.release()")
+        wait_more_selected(page, 1)
         assert page.texts(ROWS)[0] == rows[0]
         page.press("Follow")
         wait_for(lambda: page.texts(ROWS)[0] != rows[0], "new rows")

@@ -24,6 +24,8 @@ interface Side {
   isLast: boolean;
   /** Set while a page is on its way. */
   stop?: AbortController;
+  /** That page is for `follow`. */
+  isFollowing?: boolean;
   progress?: number;
 }
 
@@ -80,6 +82,7 @@ export class Pager {
     const { next, stop } = this.later;
     if (next === undefined || next >= endRow || stop || this.problem) return;
     const latest: Row[] = [];
+    this.later.isFollowing = true;
     void this.request(
       "later",
       { back: true, stop: next },
@@ -94,6 +97,15 @@ export class Pager {
         this.add("later", latest.reverse());
       },
     );
+  }
+
+  /** Gives up the latest rows that are on their way, which could replace those in sight. */
+  stopFollowing(): void {
+    const { next, isLast, stop, isFollowing } = this.later;
+    if (!isFollowing) return;
+    stop?.abort();
+    this.later = { next, isLast };
+    this.onChange();
   }
 
   private load(direction: Direction, place: Query, see?: (rows: Row[]) => void): Promise<void> {

@@ -79,6 +79,9 @@ export function EventsScreen({ selection, source, files }: SourceScreenProps): J
     setPinned(true);
     setChosen(undefined);
   }, [place]);
+  useLayoutEffect(() => {
+    if (!follows) pager.stopFollowing();
+  }, [follows]);
   useEffect(() => {
     if (follows) pager.follow(source.end_row);
     else if (!rows.length) pager.extend("later", source.end_row);
