@@ -265,10 +265,14 @@ def test_ctrl_c_ends_a_blocked_read(etwd, daemon):
 
 
 def test_ctrl_c_ends_a_call_that_the_daemon_does_not_answer(daemon):
+    def is_connecting(child):
+        """Python has two threads, so a third is the library's. A signal any sooner can crash an
+        older Python, if it exits before its new thread has run (CPython's gh-108987)."""
+        return len(os.listdir(f"/proc/{child.pid}/task")) > 2
+
     daemon.process.send_signal(signal.SIGSTOP)
     try:
-        has_threads = lambda child: len(os.listdir(f"/proc/{child.pid}/task")) > 1  # noqa: E731
-        interrupt(daemon, "etwd.connect(timeout=1000).status()", has_threads)
+        interrupt(daemon, "etwd.connect(timeout=1000).status()", is_connecting)
     finally:
         daemon.process.send_signal(signal.SIGCONT)
 
