@@ -1,5 +1,5 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useLayoutEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { compareExact, type Exact } from "./exact";
 import { count } from "./format";
 
@@ -74,15 +74,17 @@ function Cell<Row>({ column, row }: { column: Column<Row>; row: Row }): JSX.Elem
  * and its click handled. */
 function useHeldWhilePressed<T>(latest: T): [value: T, hold: () => void] {
   const [held, setHeld] = useState<T>();
+  const timer = useRef<number>();
   const hold = (): void => {
     const pressed = new AbortController();
     const release = (): void => {
       pressed.abort();
-      setTimeout(() => setHeld(undefined), CLICK_DELAY_MS);
+      timer.current = setTimeout(() => setHeld(undefined), CLICK_DELAY_MS);
     };
     for (const name of ["pointerup", "pointercancel", "contextmenu", "blur"])
       addEventListener(name, release, { signal: pressed.signal });
-    setHeld(latest);
+    clearTimeout(timer.current);
+    setHeld(held ?? latest);
   };
   return [held ?? latest, hold];
 }
