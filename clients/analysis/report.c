@@ -211,7 +211,7 @@ static void settle_sources(struct report *report)
     for (size_t i = 0; i < report->cpu.source_count; i++) {
         struct tracked_source *source = report->cpu.sources[i];
         source->period = cpu_tracker_period(&report->cpu, source, NEVER_NS);
-        if (source->period.basis != CPU_UNKNOWN)
+        if (source->period.basis != CPU_UNKNOWN && !source->period.lacks_edges)
             add_to(&report->period_ns, (uint64_t)source->period.ns);
         report->processors = MAX(report->processors, source->processors);
     }

@@ -97,7 +97,9 @@ enum omitted {
     OMITS_SWITCHES = 1 << 2,  /* some switches into or out of the processes that are left */
     OMITS_SAMPLES = 1 << 3,   /* some samples of the processes that are left */
     OMITS_UNKNOWN = 1 << 4,   /* the file does not say */
-    OMITS_OF_EVERY_KIND = OMITS_EVENTS | OMITS_PROCESSES | OMITS_SWITCHES | OMITS_SAMPLES,
+    OMITS_EDGES = 1 << 5,     /* the first and last switches and samples, which bound its period */
+    OMITS_OF_EVERY_KIND =
+        OMITS_EVENTS | OMITS_PROCESSES | OMITS_SWITCHES | OMITS_SAMPLES | OMITS_EDGES,
     OMITS_ANY = OMITS_OF_EVERY_KIND | OMITS_UNKNOWN,
 };
 

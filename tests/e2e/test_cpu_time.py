@@ -6,8 +6,9 @@ from collections import Counter
 import pytest
 from support import etl_events as ev
 from support.dashboard import dashboard
-from support.etl import Trace
-from support.harness import dump, etwctl
+from support.etl import START_TIME, Trace
+from support.figures import MS
+from support.harness import dump, etwctl, json_lines
 from support.perfetto import Export
 from support.sample_trace import sample_trace, write_sample
 
@@ -137,3 +138,54 @@ def test_samples_without_idle_ones_give_no_share_of_the_machine(folder):
     etwctl("dump", path, "--event", "PerfInfo/*", "-o", folder / "t.etwd")
     text = etwctl("report", folder / "t.etwd").stdout
     assert "from samples" in text and "busy" not in text
+
+
+def brief_game(folder, name="t.etl", **options):
+    """A second of samples, in which game.exe runs from 400 to 500 ms and from 700 to 800 ms."""
+    trace = Trace(processors=1, **options)
+    for pid, process in (100, "game.exe"), (200, "other.exe"):
+        trace.add(1, ev.process_rundown(pid, process), ev.thread_rundown(pid, pid + 4))
+    for ms in range(1, 1001):
+        trace.add(ms * MS, ev.sample(104 if ms // 100 in (4, 7) else 204, 0x1000))
+    return trace.write(folder / name)
+
+
+def game_shares(*arguments):
+    query = "--by", "process", "--value", "cpu_percent", "--format", "json"
+    result = etwctl("stats", *arguments, *query, "--where", 'process == "game.exe"')
+    shares = [row["values"]["cpu_percent"] for row in json_lines(result.stdout)]
+    return [round(share) for share in shares if share is not None], result.stderr
+
+
+@pytest.mark.parametrize("suffix", ["etl", "etwd"])
+def test_a_file_of_one_process_has_a_share_only_where_its_period_is_known(folder, suffix):
+    whole, path = brief_game(folder), folder / f"game.{suffix}"
+    etwctl("dump", whole, "--where", 'process == "game.exe"', "-o", path)
+    assert game_shares(whole)[0] == [20]
+    with dashboard(path) as site:
+        for start, end, expected in [
+            (None, None, None),
+            (300, 750, None),
+            (450, 900, None),
+            (450, 750, 33),
+        ]:
+            ends = {"from": start, "until": end}
+            part = {name: f"2026-03-01T09:30:00.{ms}Z" for name, ms in ends.items() if ms}
+            options = [word for name, time in part.items() for word in (f"--{name}", time)]
+            report = json.loads(etwctl("report", path, *options, "--format", "json").stdout)
+            for [row] in report["cpu"]["rows"], site.cpu(**part)["processes"]["rows"]:
+                assert row["estimated_ns"] == row["samples"] * 1_000_000
+                assert row.get("cpu_percent") == pytest.approx(expected, abs=0.5)
+            shares, said = game_shares(path, *options)
+            assert shares == ([expected] if expected else [])
+            assert ("only some processes" in said) == (not expected)
+    assert "no percentages" in etwctl("report", path).stdout
+
+
+def test_a_window_that_a_file_of_one_process_only_partly_fills_has_no_share(folder):
+    paths = [folder / "a.etwd", folder / "b.etwd"]
+    for index, path in enumerate(paths):
+        whole = brief_game(folder, f"{index}.etl", boot_time=START_TIME - (index + 1) * 10**13)
+        etwctl("dump", whole, "--where", 'process == "game.exe"', "-o", path)
+    for files in paths[:1], paths:
+        assert game_shares(*files, "--every", "200ms")[0] == [50]

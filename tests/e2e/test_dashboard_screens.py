@@ -178,6 +178,15 @@ def test_a_filtered_trace_gives_no_time_that_cannot_be_known(page, sample, folde
         assert "%" not in page.texts(".view")[0] and not page.texts(".pictures")
 
 
+def test_a_cut_of_one_process_has_its_time_and_no_share(page, sample, folder):
+    etwctl("dump", sample[0], "--where", 'process == "game.exe"', "-o", folder / "p.etl")
+    with dashboard(folder / "p.etl") as site:
+        page.open(f"{site.url}#screen=cpu")
+        page.wait_text("only some processes", ".pictures header")
+        assert "≈" in page.texts(".processes .amount")[0]
+        assert page.texts(".processes .share-of-one") == ["–"]
+
+
 def test_loss_is_on_every_screen_and_the_gap_is_drawn_and_listed(page, folder):
     trace = sample_trace(0.5)
     trace.buffer_size = 8192

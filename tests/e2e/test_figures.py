@@ -48,7 +48,7 @@ def test_the_report_and_stats_give_the_schedules_figures(folder, name):
         assert times == trace.cpu_ns and all(key in row for row in cpu["rows"])
         assert cpu["period_ns"] == trace.period_ns
         assert cpu.get("busy_percent") == pytest.approx(trace.busy_percent)
-    expected = {(t.file, pid): t.percent(pid) for t in case.traces for pid in t.cpu_ns}
+    expected = {(t.file, pid): t.percent(pid) for t in case.traces for pid in t.pids_with_shares}
     check_percents(expected, *case.paths)
 
     text = etwctl("report", *case.paths).stdout
@@ -62,7 +62,7 @@ def test_the_report_and_stats_give_the_schedules_figures(folder, name):
 def test_a_recording_of_the_files_gives_the_same(folder, name):
     case = CASES[name](folder)
     etwctl("dump", *case.paths, "-o", folder / "again.etwd")
-    expected = {(t.file, pid): t.percent(pid) for t in case.traces for pid in t.cpu_ns}
+    expected = {(t.file, pid): t.percent(pid) for t in case.traces for pid in t.pids_with_shares}
     check_percents(expected, folder / "again.etwd")
 
 

@@ -350,7 +350,7 @@ def test_a_view_of_one_process_has_its_true_time_and_no_share_of_the_machine(ser
     assert [(row["pid"], row["cpu_ns"]) for row in cpu["rows"] if row["cpu_ns"]] == [
         (GAME, case.traces[0].cpu_ns[GAME])
     ]
-    assert "busy_percent" not in cpu
+    assert "busy_percent" not in cpu and "cpu_percent" not in cpu["rows"][0]
 
 
 # ---- The report's page ----
@@ -375,10 +375,11 @@ def figure(browser, label):
 
 
 def check_cpu(browser, trace):
-    pids = sorted(trace.cpu_ns, key=trace.percent, reverse=True)
+    pids = sorted(trace.pids_with_shares, key=trace.percent, reverse=True)
     assert browser.texts("#cpu .value .muted") == [f"{trace.percent(p):.1f}%" for p in pids]
     assert ("≈" in browser.texts("#cpu")[0]) == trace.is_estimate
     assert ("100% is one processor" in browser.texts("#cpu")[0]) == bool(pids)
+    assert ("no percentages" in browser.texts("#cpu")[0]) == bool(trace.cpu_ns and not pids)
     busy = trace.busy_percent
     expected = ["–", "cannot be known"] if busy is None else [f"{busy:.1f}%", "of 2 processors"]
     assert figure(browser, "CPU busy") == expected

@@ -37,7 +37,7 @@ class Figures(NamedTuple):
     """Of one trace."""
 
     file: str  # as its events name it
-    period_ns: int  # what the percentages are of
+    period_ns: int  # what the percentages are of; 0 if that cannot be known
     cpu_ns: dict[int, int]  # by pid; empty if it cannot be known
     is_estimate: bool = False  # from samples
     busy_percent: float | None = None  # of all processors; None if it cannot be known
@@ -45,6 +45,10 @@ class Figures(NamedTuple):
     def percent(self, pid: int) -> float:
         """100 is one processor."""
         return 100 * self.cpu_ns[pid] / self.period_ns
+
+    @property
+    def pids_with_shares(self) -> list[int]:
+        return list(self.cpu_ns) if self.period_ns else []
 
 
 class Case(NamedTuple):
@@ -125,11 +129,10 @@ def dumped(folder: Path, *options: str) -> Path:
 
 
 def filtered(folder: Path) -> Case:
-    """The switches out of the game are gone, but all its samples are left: the last at 1,995.5
-    ms."""
+    """The switches out of the game are gone, but all its samples are left."""
     path = dumped(folder, "--where", 'process == "game.exe"')
     game = {GAME: time_by_pid(GAMING, 2000)[GAME]}
-    return Case([path], [Figures("whole.etl", 1_995_500_000, game, True)], ["filtered", "switches"])
+    return Case([path], [Figures("whole.etl", 0, game, True)], ["filtered", "switches"])
 
 
 def filtered_switches(folder: Path) -> Case:

@@ -127,8 +127,12 @@ static struct formatter *create_formatter(etwd_trace *trace)
     struct arena arena = {0};
     struct recording_facts facts = {0};
     struct format_options options = {.facts = &facts, .live_machine = this_machine()};
-    bool ok = omissions_add(&facts.omissions, &arena, &program) &&
-              trace_add_omissions(trace, &facts.omissions, &arena);
+    struct omission view;
+    bool ok = omissions_add(&facts.omissions, &arena, &program);
+    if (ok && trace_view_of(trace, 0, &view) && view.omits) {
+        view.omits &= ~(unsigned)OMITS_EDGES; /* the period is the program's own run */
+        ok = omissions_add(&facts.omissions, &arena, &view);
+    }
     struct formatter *formatter = ok ? recording_format.create(&options) : NULL;
     arena_release(&arena);
     return formatter;

@@ -223,8 +223,11 @@ static void append_cpu_note(struct buffer *out, const struct machine_report *mac
         buffer_append_text(out, "of the processes that are in the trace");
     }
     buffer_append_text(out, report->cpu_ns ? ", from context switches" : ", from samples");
+    bool has_times = report->cpu_ns || (report->busy_count && report->busiest[0]->estimated_ns);
     if (!report->period_ns)
-        buffer_append_text(out, "; their time cannot be known");
+        buffer_append_text(
+            out, has_times ? "; no percentages, since it is not known how long the trace ran"
+                           : "; their time cannot be known");
     else if (report->cpu.source_count > 1)
         buffer_append_text(out, "; below, 100% is one processor for the PERIOD of the row's file");
     else

@@ -30,6 +30,7 @@ struct cpu_period {
     int64_t ns;          /* from its first switch or sample to its end, less its gaps */
     double sample_ns;    /* what a sample stands for, with CPU_FROM_SAMPLES */
     bool lacks_switches; /* too many to be reliable */
+    bool lacks_edges;    /* a filter may have made `ns` too short, so no share of it is known */
 };
 
 /* One trace, or one run of a session. */
@@ -192,6 +193,11 @@ int64_t cpu_source_end_ns(const struct tracked_source *source, int64_t reached_n
 struct cpu_period cpu_tracker_period(const struct cpu_tracker *tracker,
                                      const struct tracked_source *source, int64_t reached_ns);
 
+/* Whether the source is a file of only some processes. That does not show whether its trace ran
+ * before their first switch or sample, or after their last. */
+bool cpu_tracker_lacks_edges(const struct cpu_tracker *tracker,
+                             const struct tracked_source *source);
+
 /* The CPU time of what had that much time in slices and that many samples, whichever the period
  * goes by; 0 if it goes by neither. */
 static inline double cpu_period_time_ns(struct cpu_period period, uint64_t cpu_ns, uint64_t samples)
@@ -202,7 +208,7 @@ static inline double cpu_period_time_ns(struct cpu_period period, uint64_t cpu_n
 /* The same as a percentage, where 100 is one processor. Negative if it is not known. */
 static inline double cpu_period_percent(struct cpu_period period, uint64_t cpu_ns, uint64_t samples)
 {
-    return period.basis == CPU_UNKNOWN || !period.ns
+    return period.basis == CPU_UNKNOWN || !period.ns || period.lacks_edges
                ? -1
                : 100 * cpu_period_time_ns(period, cpu_ns, samples) / (double)period.ns;
 }

@@ -64,8 +64,8 @@ static unsigned omits_of(struct selection *selection)
     unsigned omits = OMITS_EVENTS | (keeps_only_some(verdicts.of_switches) ? OMITS_SWITCHES : 0);
     if (!keeps_only_some(verdicts.of_samples))
         return omits;
-    return omits | (selection_visit_names(selection, is_of_sampled_process, NULL) ? OMITS_PROCESSES
-                                                                                  : OMITS_SAMPLES);
+    bool goes_by_process = selection_visit_names(selection, is_of_sampled_process, NULL);
+    return omits | (goes_by_process ? OMITS_PROCESSES | OMITS_EDGES : OMITS_SAMPLES);
 }
 
 bool omissions_add_selection(struct omissions *list, struct arena *arena,

@@ -223,6 +223,12 @@ void cpu_share_settle(struct cpu_share *share, int64_t ns, bool is_end, struct p
             cpu_tracker_period(tracker, source, is_end ? NEVER_NS : reach_of(share, source, ns));
         if (is_sliver(share, source, period.ns, is_end))
             period.ns = 0;
+        period.lacks_edges |=
+            cpu_tracker_lacks_edges(tracker, source) && !is_end && reach_of(share, source, ns) < ns;
+        if (period.lacks_edges && period.ns && period.basis != CPU_UNKNOWN) {
+            period = (struct cpu_period){CPU_UNKNOWN, period.ns};
+            share->lacked_edges = true;
+        }
         source->period = period;
         if (period.basis != CPU_UNKNOWN)
             facts->cpu_period_ns = ticks_add(facts->cpu_period_ns, period.ns);
@@ -291,6 +297,11 @@ void cpu_share_warn(const struct cpu_share *share, warning_taker *take, void *co
     if (text.size)
         take(context, "cpu_percent", buffer_text(&text));
     buffer_release(&text);
+    if (share->lacked_edges)
+        take(context, NULL,
+             "the trace has only some processes, so cpu_percent is known only for a window between "
+             "their first and "
+             "last switch or sample; 'etwctl report' gives their CPU time");
     if (share->tracker.source_count > 1 && !groups_by_file(share->groups->query))
         take(context, NULL,
              "the files are separate traces, so a row's cpu_percent is its average over those in "

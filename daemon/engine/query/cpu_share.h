@@ -22,6 +22,7 @@ struct cpu_share {
     /* Of all periods. */
     bool was_lower_limit; /* switches were used, though too many were missing */
     bool was_unusable;    /* so many that they were not */
+    bool lacked_edges;    /* see struct cpu_period */
 };
 
 /* `is_in_daemon`: the events are of one session. Only what is in `window` is charged. */

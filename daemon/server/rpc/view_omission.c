@@ -87,7 +87,8 @@ static unsigned omits_of(const struct view *view, enum category category, unsign
             if (!grant->rule->events.count)
                 return 0;
         } else {
-            omits |= selection_goes_by_process(grant->selection) ? OMITS_PROCESSES : if_thinned;
+            omits |= selection_goes_by_process(grant->selection) ? OMITS_PROCESSES | OMITS_EDGES
+                                                                 : if_thinned;
         }
     }
     return omits;

@@ -107,7 +107,7 @@ static void write_row(const struct cpu_answer *answer, bool is_of_threads, size_
     json_unsigned(json, "samples", usage.amounts.samples);
     if (!usage.amounts.cpu_ns && time_of(usage))
         json_unsigned(json, "estimated_ns", time_of(usage));
-    if (time_of(usage)) {
+    if (time_of(usage) && !usage.period.lacks_edges) {
         write_percent(json, "cpu_percent", usage);
         json_signed(json, "period_ns", usage.period.ns);
     }

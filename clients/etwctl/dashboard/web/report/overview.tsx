@@ -119,25 +119,30 @@ export function Totals(report: Report): JSX.Element {
   );
 }
 
+const hasTimes = ({ rows }: Cpu): boolean => !!(rows[0]?.cpu_ns || rows[0]?.estimated_ns);
+
 /** A process whose time is not known shows its samples. */
 function bar(cpu: Cpu, usage: Usage, namesFiles: boolean): Bar {
   const { process, pid, file, cpu_ns, estimated_ns, samples, cpu_percent } = usage;
   const ns = cpu_ns || estimated_ns;
   const about = estimated_ns ? "≈ " : "";
   const period = cpu.traces > 1 && usage.period_ns && `(${duration(usage.period_ns)})`;
-  const hasTimes = cpu.rows[0]?.cpu_ns || cpu.rows[0]?.estimated_ns;
   return {
     label: process,
     detail: [pid, namesFiles && file && `in ${file}`, period].filter(Boolean).join(" "),
-    value: hasTimes ? Number(ns ?? 0) : samples,
+    value: hasTimes(cpu) ? Number(ns ?? 0) : samples,
     text: ns ? about + duration(ns) : plural(samples, "sample"),
     share: cpu_percent === undefined ? undefined : percent(cpu_percent / 100),
   };
 }
 
-function cpuNote({ source, period_ns, traces }: Cpu): string {
+function cpuNote(cpu: Cpu): string {
+  const { source, period_ns, traces } = cpu;
   const from = source === "switches" ? "From context switches" : "Estimated from samples";
-  if (!period_ns) return "From samples, whose time cannot be known.";
+  if (!period_ns)
+    return hasTimes(cpu)
+      ? `${from}. There are no percentages, since it is not known how long the trace ran.`
+      : "From samples, whose time cannot be known.";
   const period = traces > 1 ? "the time in brackets, of the row's file" : duration(period_ns);
   return `${from}. 100% is one processor for ${period}.`;
 }

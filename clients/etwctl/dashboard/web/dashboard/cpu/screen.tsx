@@ -47,8 +47,13 @@ function periodNote(cpu: Cpu, range: Range): string {
 function basis(cpu: Cpu, range: Range): string {
   const { unit, has_estimates, is_lower_limit, timeline, gaps } = cpu;
   if (unit === "samples") return "samples a second, since their time cannot be known";
+  const lacksShares = cpu.processes.rows.some(
+    (row) => (row.cpu_ns || row.estimated_ns) && !row.period_ns,
+  );
   const parts = [
     `100% is one processor${periodNote(cpu, range)}`,
+    lacksShares &&
+      "a file of only some processes has shares only for a range within their activity",
     gaps.length > 0 && "gaps are left out",
     has_estimates && (timeline ? "≈ is estimated from samples" : "estimated from samples"),
     is_lower_limit && "times may be too low, as many switches are missing",
