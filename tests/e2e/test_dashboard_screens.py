@@ -70,12 +70,16 @@ def wait_gap_drawn(page):
     page.find(".pictures canvas[aria-label*=' gap']")
 
 
+def wait_final_layout(page):
+    page.wait_text(" events", COUNT)
+    wait_for(lambda: not page.texts("[aria-busy=true]"), "the layout to be final")
+
+
 def mouse(page, canvas, *steps):
     """Each step is the type of an event, and a place as shares of the canvas's width and height."""
     script = """arguments[0].scrollIntoView({block: "nearest"});
         return arguments[0].getBoundingClientRect().toJSON()"""
-    page.wait_text(" events", COUNT)
-    wait_for(lambda: not page.texts("[aria-busy=true]"), "the layout to be final")
+    wait_final_layout(page)
     box = page.driver.execute_script(script, page.find(canvas))
     for kind, x, y in steps:
         place = {"x": box["x"] + x * box["width"], "y": box["y"] + y * box["height"]}
@@ -147,6 +151,36 @@ def test_a_bar_leads_to_its_events_and_a_slow_operation_to_its_neighbours(page, 
     page.wait_text("notes.txt", ".detail")
     wait_for(lambda: page.texts(ROWS).index(page.texts(SELECTED)[0]) > 2, "earlier rows")
     page.wait_text("game.exe", ROWS)
+
+
+def test_a_ranking_holds_still_under_a_pressed_mouse(page, folder):
+    trace = programs("early.exe", "late.exe").add(2, events.cswitch(0, 104))
+    trace.add(60 * MS, events.cswitch(104, 204)).add(90 * MS, events.cswitch(204, 0))
+    with dashboard(trace.write(folder / "t.etl")) as site:
+        site.read()
+        page.open(f"{site.url}#screen=cpu")
+        wait_texts(page, AMOUNTS, ["60 ms", "30 ms"])
+        wait_final_layout(page)
+        place = page.middle_of(".processes tbody th a")
+        page.mouse(place, "Pressed")
+        page.run(f"location.hash = 'screen=cpu&from={at(50)}&until={at(90)}'")
+        page.wait_text(" of ", COUNT)
+        wait_final_layout(page)
+        page.mouse(place, "Released")
+        assert wait_for(lambda: in_url(page).get("pid"), "a process") == "100"
+
+
+def test_a_double_click_does_not_reach_what_its_first_click_brought(page, sample):
+    page.open(sample[1].url)
+    page.find(AMOUNTS)
+    wait_final_layout(page)
+    page.mouse(page.middle_of(".processes .track a"), "Pressed", "Released")
+    page.find(ROWS)
+    wait_final_layout(page)
+    page.mouse(page.middle_of(ROWS), "Pressed", "Released", clicks=2)
+    assert "at" not in in_url(page) and not page.texts(SELECTED)
+    page.mouse(page.middle_of(ROWS), "Pressed", "Released")
+    page.find(SELECTED)
 
 
 def test_a_filter_is_completed_and_is_in_the_url(page, sample):

@@ -99,12 +99,9 @@ def test_a_second_click_on_start_or_stop_does_not_undo_the_first(page, serve, fo
     with dashboard(daemon=daemon) as site:
         page.open(site.url)
         for label, state in [("Start game", "running"), ("Stop game", "stopped")] * 2:
-            box = page.find(f"[aria-label='{label}'][aria-disabled=false]").rect
-            place = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
+            place = page.middle_of(f"[aria-label='{label}'][aria-disabled=false]")
             for clicks in (1, 2, 1):  # a double click that the page is quicker than; another click
-                for kind in ("mousePressed", "mouseReleased"):
-                    event = {"type": kind, "button": "left", "clickCount": clicks, **place}
-                    page.driver.execute_cdp_cmd("Input.dispatchMouseEvent", event)
+                page.mouse(place, "Pressed", "Released", clicks=clicks)
                 page.wait_text(state, ".sessions .badge")
     daemon.stop()
     actions = [entry["action"] for entry in json_lines((folder / "audit").read_text())]
@@ -229,6 +226,32 @@ def test_a_trigger_fires_by_hand_and_a_cause_stays_text(page, serve, folder):
         page.wait_text("now on request", FIRINGS)
         page.press("Fire now of s")
         page.wait_text("cooldown is not over", "[role=alert]")
+
+
+COUNT_POLLS = """const usual = window.fetch;
+    window.polls = 0;
+    window.fetch = (url, options) => {
+        window.polls += `${url}`.includes("firings");
+        return usual(url, options);
+    }"""
+
+
+def test_a_new_firing_does_not_move_the_button_under_a_pressed_mouse(page, serve, folder):
+    daemon = serve({"sessions": {"s": recorder(folder)}})
+    play(daemon)
+    [saved] = whole_snapshots(daemon, 1)
+    with dashboard(daemon=daemon) as site:
+        page.open(f"{site.url}#screen=triggers")
+        place = page.middle_of(f"[aria-label='Open {saved['file']}']")
+        page.mouse(place, "Pressed")
+        play(daemon)
+        whole_snapshots(daemon, 2)
+        page.run(COUNT_POLLS)
+        wait_for(lambda: page.run("return window.polls") >= 2, "the page to have the firing")
+        page.mouse(place, "Released")
+        page.wait_text("ms=250", SELECTED)
+        source = parse_qs(urlsplit(page.driver.current_url).fragment)["source"]
+        assert source == [f"snapshot:{saved['file']}"]
 
 
 @needs_root

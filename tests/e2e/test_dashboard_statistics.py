@@ -212,10 +212,6 @@ def test_a_groups_link_stays_in_focus_and_under_a_pressed_mouse_as_the_table_cha
     def step(direction):
         page.run(f"""document.querySelector("[aria-label='{direction} window']").click()""")
 
-    def mouse(kind):
-        place = {"x": box["x"] + 5, "y": box["y"] + 5, "button": "left", "clickCount": 1}
-        page.driver.execute_cdp_cmd("Input.dispatchMouseEvent", {"type": f"mouse{kind}", **place})
-
     early = [["a", "5"], ["b", "3"], ["c", "1"]]
     late = [["c", "3", "partial"], ["b", "2", "partial"], ["a", "1", "partial"]]
     fields = [{"side": side} for side, count, *_ in early + late for _ in range(int(count))]
@@ -229,11 +225,11 @@ def test_a_groups_link_stays_in_focus_and_under_a_pressed_mouse_as_the_table_cha
                 step(direction)
                 wait_rows(page, expected)
                 assert page.focused() == f"Events of {side}"
-        box = page.run("return document.activeElement.getBoundingClientRect().toJSON()")
-        mouse("Pressed")
+        link = page.middle_of("[aria-label='Events of c']")
+        page.mouse(link, "Pressed")
         step("Later")
         page.wait_text("09:30:00.01 to", ".results header")
-        mouse("Released")
+        page.mouse(link, "Released")
         page.wait_text("side=c", EVENT_ROWS)
 
 

@@ -73,6 +73,19 @@ class Browser:
 
         wait_for(pressed, text)
 
+    def middle_of(self, selector):
+        script = """const element = document.querySelector(arguments[0]);
+            element?.scrollIntoView({block: "nearest"});
+            const box = element?.getBoundingClientRect();
+            return box && {x: box.x + box.width / 2, y: box.y + box.height / 2}"""
+        return wait_for(lambda: self.driver.execute_script(script, selector), selector)
+
+    def mouse(self, place, *kinds, clicks=1):
+        """Sends events of the left button, such as "Pressed" and "Released"."""
+        for kind in kinds:
+            event = {"type": f"mouse{kind}", "button": "left", "clickCount": clicks, **place}
+            self.driver.execute_cdp_cmd("Input.dispatchMouseEvent", event)
+
     def focused(self):
         """The label of the element that has the focus."""
         return self.run("return document.activeElement.ariaLabel")

@@ -4,6 +4,7 @@ import { useState } from "preact/hooks";
 import { bytes, count, dateAndTime, plural } from "../shared/format";
 import type { MissingItem } from "../shared/missing";
 import { Card, Empty, Notice } from "../shared/parts";
+import { useHeldWhilePressed } from "../shared/press";
 import { OutcomeNotice, useActions, type Actions } from "./actions";
 import { call, Problem } from "./api";
 import type { Session } from "./daemon";
@@ -22,6 +23,8 @@ interface Props {
   actions: Actions;
   /** The snapshots that are open. */
   listed: ListedSource[];
+  /** Holds the screen still while the pointer is pressed. */
+  hold: () => void;
 }
 
 async function fire(session: string, trigger: string): Promise<string> {
@@ -151,7 +154,7 @@ function FiringList(props: Props): JSX.Element | null {
       <h3>
         Latest firings <span>{notes.filter(Boolean).join("; ")}</span>
       </h3>
-      <ol aria-label={`Firings of ${props.session.name}`}>
+      <ol aria-label={`Firings of ${props.session.name}`} onPointerDown={props.hold}>
         {firings.slice(0, limit).map((firing, index) => (
           <FiringItem key={firing.snapshots[0]?.id ?? index} {...props} firing={firing} />
         ))}
@@ -170,7 +173,7 @@ function SessionTriggers(props: Props): JSX.Element {
   const state = session.status?.state ?? "running";
   return (
     <Card title={session.name} class="triggers" note={state !== "running" && `is not running`}>
-      <ul aria-label={`Triggers of ${session.name}`}>
+      <ul aria-label={`Triggers of ${session.name}`} onPointerDown={props.hold}>
         {reply.triggers.map((trigger) => (
           <TriggerItem key={trigger.name} {...props} trigger={trigger} />
         ))}
@@ -198,7 +201,8 @@ function missingOf(session: string, answer: Firings | Problem): MissingItem[] {
 }
 
 export function Triggers({ daemon, listed }: ScreenProps): JSX.Element | null {
-  const [answers, refresh] = useFirings(daemon.sessions);
+  const [latest, refresh] = useFirings(daemon.sessions);
+  const [answers, hold] = useHeldWhilePressed(latest);
   const actions = useActions(refresh);
   const missing = [...(answers ?? [])].flatMap(([session, answer]) => missingOf(session, answer));
   useScreenMissing(missing);
@@ -214,7 +218,7 @@ export function Triggers({ daemon, listed }: ScreenProps): JSX.Element | null {
         </Notice>
       );
     return reply && hasContent(reply) ? (
-      <SessionTriggers key={session.name} session={session} {...{ reply, actions, listed }} />
+      <SessionTriggers key={session.name} session={session} {...{ reply, actions, listed, hold }} />
     ) : (
       []
     );

@@ -1,10 +1,8 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { compareExact, type Exact } from "./exact";
 import { count } from "./format";
-
-/** A touch's click comes a little after its release. */
-const CLICK_DELAY_MS = 100;
+import { useHeldWhilePressed, useKeptFocus } from "./press";
 
 export interface Column<Row> {
   title: string;
@@ -68,34 +66,6 @@ function Cell<Row>({ column, row }: { column: Column<Row>; row: Row }): JSX.Elem
       {content}
     </td>
   );
-}
-
-/** Gives the value as it was when `hold` was called, until the pointer's button has been released
- * and its click handled. */
-function useHeldWhilePressed<T>(latest: T): [value: T, hold: () => void] {
-  const [held, setHeld] = useState<T>();
-  const timer = useRef<number>();
-  const hold = (): void => {
-    const pressed = new AbortController();
-    const release = (): void => {
-      pressed.abort();
-      timer.current = setTimeout(() => setHeld(undefined), CLICK_DELAY_MS);
-    };
-    for (const name of ["pointerup", "pointercancel", "contextmenu", "blur"])
-      addEventListener(name, release, { signal: pressed.signal });
-    clearTimeout(timer.current);
-    setHeld(held ?? latest);
-  };
-  return [held ?? latest, hold];
-}
-
-/** An element loses the focus when its row is moved. */
-function useKeptFocus(): void {
-  const focused = document.activeElement;
-  useLayoutEffect(() => {
-    if (document.activeElement === document.body && focused instanceof HTMLElement)
-      focused.focus({ preventScroll: true });
-  });
 }
 
 export function Table<Row>(latest: Props<Row>): JSX.Element {

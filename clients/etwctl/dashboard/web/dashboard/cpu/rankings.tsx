@@ -3,6 +3,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { count, duration, filesText, percent, plural } from "../../shared/format";
 import { Card, Empty } from "../../shared/parts";
+import { useKeptFocus } from "../../shared/press";
 import { ShowMore } from "../../shared/table";
 import { link, NO_PROCESS, type Selection } from "../selection";
 import {
@@ -142,6 +143,7 @@ export function Rankings(props: Props): JSX.Element {
   const { of, cpu } = props;
   const { rows, left_out } = cpu[of];
   const [limit, setLimit] = useState(FIRST_ROWS);
+  useKeptFocus();
   const title = `Busiest ${of}`;
   const origin = originOf(cpu);
   const most = Math.max(...rows.map((row) => amountOf(cpu, row)), 1);

@@ -3,6 +3,7 @@ import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import { duration } from "../../shared/format";
 import { Card, Empty } from "../../shared/parts";
+import { useHeldWhilePressed } from "../../shared/press";
 import { useAnswer } from "../answers";
 import { Pending } from "../pending";
 import { zoom } from "../plot/navigation";
@@ -87,7 +88,9 @@ export function CpuScreen({ selection, source }: SourceScreenProps): JSX.Element
   const recent = source.isSession && source.is_reading && !selection.range;
   const columns = Math.ceil(innerWidth / COLUMN_PX);
   const query = { ...timeQuery(selection), pid, process, tid, recent, columns };
-  const answered = useAnswer<Partial<Cpu>>("cpu", query, versionOf(source, selection.range));
+  const [answered, hold] = useHeldWhilePressed(
+    useAnswer<Partial<Cpu>>("cpu", query, versionOf(source, selection.range)),
+  );
   const cpu = answered.answer?.unit && (answered.answer as Cpu);
   const palette = useMemo(() => new Palette(), [source.id]);
   useMemo(() => palette.update(cpu?.charted ?? []), [palette, cpu]);
@@ -121,7 +124,7 @@ export function CpuScreen({ selection, source }: SourceScreenProps): JSX.Element
           {!cpu.timeline && " A timeline needs every context switch."}
         </p>
       </Card>
-      <div class="rankings">
+      <div class="rankings" onPointerDown={hold}>
         <Rankings of="processes" {...{ cpu, palette, selection }} />
         <Rankings of="threads" {...{ cpu, palette, selection }} />
       </div>
