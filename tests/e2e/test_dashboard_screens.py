@@ -174,12 +174,13 @@ def test_a_double_click_does_not_reach_what_its_first_click_brought(page, sample
     page.open(sample[1].url)
     page.find(AMOUNTS)
     wait_final_layout(page)
-    page.mouse(page.middle_of(".processes .track a"), "Pressed", "Released")
+    place = page.middle_of(".processes tr:nth-child(2) .track a")
+    page.mouse(place, "Pressed", "Released")
     page.find(ROWS)
     wait_final_layout(page)
-    page.mouse(page.middle_of(ROWS), "Pressed", "Released", clicks=2)
+    page.mouse(place, "Pressed", "Released", clicks=2)
     assert "at" not in in_url(page) and not page.texts(SELECTED)
-    page.mouse(page.middle_of(ROWS), "Pressed", "Released")
+    page.mouse({**place, "y": place["y"] + 30}, "Pressed", "Released", clicks=2)
     page.find(SELECTED)
 
 

@@ -3,6 +3,8 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
 /** A touch's click comes a little after its release. */
 const CLICK_DELAY_MS = 100;
+/** Taps that are further apart may be meant for neighbours, though they count as a double tap. */
+const SAME_PLACE_PX = 8;
 
 /** Gives the value as it was when `hold` was called, until the pointer's button has been released
  * and its click handled. */
@@ -35,15 +37,17 @@ export function useKeptFocus(): void {
 /** Ignores the second click of a double click if the first has put another control in its place,
  * or has changed what the control does. */
 export function ignoreStrayClicks(): void {
-  let first: string | undefined;
+  let first: { meaning?: string; x: number; y: number } = { x: NaN, y: NaN };
   const check = (event: MouseEvent): void => {
-    const control = (event.target as Element).closest("a, button, [role=row]");
+    const { target, detail: clicks, type, x, y } = event;
+    const control = (target as Element).closest("a, button, [role=row]");
     const meaning = control
       ? JSON.stringify([control.ariaLabel ?? control.textContent, control.getAttribute("href")])
       : undefined;
-    if (event.detail < 2) {
-      if (event.type === "mousedown") first = meaning;
-    } else if (meaning && meaning !== first) {
+    const isRepeated = clicks > 1 && Math.hypot(x - first.x, y - first.y) <= SAME_PLACE_PX;
+    if (!isRepeated) {
+      if (type === "mousedown") first = { meaning, x, y };
+    } else if (meaning && meaning !== first.meaning) {
       event.preventDefault();
       event.stopPropagation();
     }
