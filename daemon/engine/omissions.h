@@ -39,6 +39,12 @@ bool omissions_add_all(struct omissions *list, struct arena *arena, const struct
 
 /* The `omits` of them all. */
 unsigned omissions_bits(const struct omissions *list);
+/* The `omits` of an .etl file that is read with others as one trace. They may have other processes,
+ * for other times. */
+static inline uint8_t omits_when_joined(uint8_t omits)
+{
+    return omits & OMITS_PROCESSES ? omits | OMITS_SAMPLES : omits;
+}
 uint64_t omission_hash(const struct omission *omission); /* of all but `from_file` */
 
 /* Appends what a sentence says after the name of the file: " was filtered, and has only …". */

@@ -11,6 +11,7 @@ from support.figures import MS
 from support.harness import dump, etwctl, json_lines
 from support.perfetto import Export
 from support.sample_trace import sample_trace, write_sample
+from support.users import on_demand
 
 UNKNOWN_PID = 2**32 - 1
 UNKNOWN = "CPU time cannot be known"
@@ -179,7 +180,27 @@ def test_a_file_of_one_process_has_a_share_only_where_its_period_is_known(folder
             shares, said = game_shares(path, *options)
             assert shares == ([expected] if expected else [])
             assert ("only some processes" in said) == (not expected)
-    assert "no percentages" in etwctl("report", path).stdout
+    assert "only some processes" in etwctl("report", path).stdout
+    assert "game.exe" in etwctl("stats", path, "--by", "process", "--value", "cpu_percent").stdout
+
+
+def test_a_replay_of_one_process_has_no_share_of_its_whole_run(serve, folder):
+    etwctl("dump", brief_game(folder), "--where", "pid == 100", "-o", path := folder / "game.etl")
+    daemon = serve({"sessions": {"s": on_demand(path)}})
+    query = "--session", "s", "--by", "pid", "--value", "cpu_percent", "--format", "json"
+    result = daemon.ctl("stats", *query)
+    assert json_lines(result.stdout)[-1]["values"]["cpu_percent"] is None
+    assert "only some processes" in result.stderr
+
+
+def test_one_cut_gives_no_period_to_the_process_of_another(folder):
+    whole, game, other = brief_game(folder), folder / "game.etl", folder / "other.etl"
+    etwctl("dump", whole, "--where", "pid == 100", "--until", "600ms", "-o", game)
+    etwctl("dump", whole, "--where", "pid == 200", "-o", other)
+    etwctl("dump", game, other, "-o", joined := folder / "joined.etl")
+    window = "--from", "2026-03-01T09:30:00.350Z", "--until", "2026-03-01T09:30:00.850Z"
+    assert game_shares(whole, *window)[0] == [40]
+    assert game_shares(game, other, *window)[0] == game_shares(joined, *window)[0] == []
 
 
 def test_a_window_that_a_file_of_one_process_only_partly_fills_has_no_share(folder):

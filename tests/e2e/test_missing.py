@@ -379,7 +379,7 @@ def check_cpu(browser, trace):
     assert browser.texts("#cpu .value .muted") == [f"{trace.percent(p):.1f}%" for p in pids]
     assert ("≈" in browser.texts("#cpu")[0]) == trace.is_estimate
     assert ("100% is one processor" in browser.texts("#cpu")[0]) == bool(pids)
-    assert ("no percentages" in browser.texts("#cpu")[0]) == bool(trace.cpu_ns and not pids)
+    assert ("only some processes" in browser.texts("#cpu")[0]) == bool(trace.cpu_ns and not pids)
     busy = trace.busy_percent
     expected = ["–", "cannot be known"] if busy is None else [f"{busy:.1f}%", "of 2 processors"]
     assert figure(browser, "CPU busy") == expected

@@ -223,16 +223,22 @@ static void append_cpu_note(struct buffer *out, const struct machine_report *mac
         buffer_append_text(out, "of the processes that are in the trace");
     }
     buffer_append_text(out, report->cpu_ns ? ", from context switches" : ", from samples");
-    bool has_times = report->cpu_ns || (report->busy_count && report->busiest[0]->estimated_ns);
-    if (!report->period_ns)
-        buffer_append_text(
-            out, has_times ? "; no percentages, since it is not known how long the trace ran"
-                           : "; their time cannot be known");
-    else if (report->cpu.source_count > 1)
+    bool lacks_shares = false;
+    for (size_t i = 0; i < report->busy_count; i++) {
+        const struct process_row *row = report->busiest[i];
+        const struct tracked_source *source = cpu_tracker_source(&report->cpu, row->source);
+        lacks_shares |= (row->cpu_ns || row->estimated_ns) && source && source->period.lacks_edges;
+    }
+    if (report->period_ns && report->cpu.source_count > 1)
         buffer_append_text(out, "; below, 100% is one processor for the PERIOD of the row's file");
-    else
+    else if (report->period_ns)
         buffer_printf(out, "; below, 100%% is one processor for %s",
                       time_span(report->period_ns).text);
+    else if (!lacks_shares)
+        buffer_append_text(out, "; their time cannot be known");
+    if (lacks_shares)
+        buffer_append_text(out, "; a file of only some processes has percentages only for a window "
+                                "within their activity");
 }
 
 static void describe_cpu(const struct page_text *page, const struct machine_report *machine)

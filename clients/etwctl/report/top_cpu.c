@@ -153,10 +153,10 @@ bool top_cpu_end_frame(struct top_cpu *cpu)
     if (watch->trace)
         watch->until_ns = MAX(watch->until_ns, etwd_watermark_ns(watch->trace));
     cpu_tracker_advance(&watch->report->cpu, watch->until_ns);
-    struct omission view;
+    struct omission view; /* the frame gives the period, so its lack of edges does not matter */
     for (size_t i = 0; i < watch->report->cpu.source_count; i++)
         if (trace_view_of(watch->trace, 0, &view) && view.kind == OMISSION_VIEW)
-            watch->report->cpu.sources[i]->omits |= view.omits;
+            watch->report->cpu.sources[i]->omits |= view.omits & ~(unsigned)OMITS_EDGES;
     return report_finish(watch->report) &&
            (report_cpu_lacks_switches(watch->report) ||
             missing_check_switches(watch->missing, &watch->report->cpu));

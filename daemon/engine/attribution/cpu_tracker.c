@@ -441,7 +441,7 @@ uint64_t cpu_tracker_overlap_ns(const struct cpu_tracker *tracker, int64_t from_
 bool cpu_tracker_lacks_edges(const struct cpu_tracker *tracker, const struct tracked_source *source)
 {
     bool has_every_switch = source->has_switches && !is_thinned(source) && !tracker->has_hidden;
-    return source->omits & OMITS_EDGES && !has_every_switch && !tracker->options.is_one_source;
+    return source->omits & OMITS_EDGES && !has_every_switch && !tracker->is_live;
 }
 
 static bool touches_an_edge(const struct cpu_tracker *tracker, const struct tracked_source *source,

@@ -193,8 +193,8 @@ int64_t cpu_source_end_ns(const struct tracked_source *source, int64_t reached_n
 struct cpu_period cpu_tracker_period(const struct cpu_tracker *tracker,
                                      const struct tracked_source *source, int64_t reached_ns);
 
-/* Whether the source is a file of only some processes. That does not show whether its trace ran
- * before their first switch or sample, or after their last. */
+/* Whether the source is a file or a replay of only some processes. That does not show whether its
+ * trace ran before their first switch or sample, or after their last. */
 bool cpu_tracker_lacks_edges(const struct cpu_tracker *tracker,
                              const struct tracked_source *source);
 

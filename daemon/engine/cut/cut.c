@@ -153,6 +153,8 @@ static void add_to_header(const struct cut *cut, const struct etl *file, struct 
 {
     const struct etl_header *source = &etl_get_file(file)->header;
     logfile_header_join(header, source);
+    if (cut->count > 1 || cut->parts->files->file_count > 1)
+        header->provenance.omits |= omits_when_joined(source->provenance.omits);
     if (cut->request->supplement || !etl_can_copy(file)) /* records may be larger than it says */
         header->buffer_size = UINT32_MAX;
     add_provenance(cut, source, &header->provenance);

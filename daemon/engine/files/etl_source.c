@@ -270,6 +270,8 @@ static bool set_origins(struct etl_source *self)
                                      file->header.shares_its_buffers};
         struct trace_facts facts = etl_facts(self->merge.files[i]);
         origins[i].omits = (uint8_t)omissions_bits(&facts.omissions);
+        if (self->merge.file_count > 1)
+            origins[i].omits = omits_when_joined(origins[i].omits);
     }
     return pipeline_set_origins(self->pipeline, origins, self->merge.file_count);
 }

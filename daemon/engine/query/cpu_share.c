@@ -299,9 +299,8 @@ void cpu_share_warn(const struct cpu_share *share, warning_taker *take, void *co
     buffer_release(&text);
     if (share->lacked_edges)
         take(context, NULL,
-             "the trace has only some processes, so cpu_percent is known only for a window between "
-             "their first and "
-             "last switch or sample; 'etwctl report' gives their CPU time");
+             "cpu_percent cannot be known outside the first and last switch or sample of a trace "
+             "that has only some processes; choose a window between those");
     if (share->tracker.source_count > 1 && !groups_by_file(share->groups->query))
         take(context, NULL,
              "the files are separate traces, so a row's cpu_percent is its average over those in "

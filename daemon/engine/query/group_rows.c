@@ -31,6 +31,7 @@ static struct cpu_use cpu_use_of(const struct group *group)
         use.ns += ns;
         use.period_ns = ticks_add(use.period_ns, ns ? period.ns : 0);
         use.has_run |= is_estimate ? tally->samples : tally->cpu_ns || tally->has_unknown_slice;
+        use.has_run |= period.basis == CPU_UNKNOWN && period.ns && tally->samples;
         use.is_incomplete |= tally->has_unknown_slice && !is_estimate;
         use.is_estimate |= is_estimate && ns;
     }

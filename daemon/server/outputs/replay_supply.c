@@ -31,6 +31,8 @@ static void describe_files(const struct etl_merge *files, struct etl_header *hea
     *header = etl_get_file(files->files[0])->header;
     for (size_t i = 1; i < files->file_count; i++)
         logfile_header_join(header, &etl_get_file(files->files[i])->header);
+    if (files->file_count > 1)
+        header->provenance.omits = omits_when_joined(header->provenance.omits);
     header->provenance.has_wider_losses = header->events_lost || header->buffers_lost;
     header->is_compressed = false;
 }

@@ -137,14 +137,17 @@ function bar(cpu: Cpu, usage: Usage, namesFiles: boolean): Bar {
 }
 
 function cpuNote(cpu: Cpu): string {
-  const { source, period_ns, traces } = cpu;
-  const from = source === "switches" ? "From context switches" : "Estimated from samples";
-  if (!period_ns)
-    return hasTimes(cpu)
-      ? `${from}. There are no percentages, since it is not known how long the trace ran.`
-      : "From samples, whose time cannot be known.";
+  const { source, period_ns, traces, rows } = cpu;
+  if (!period_ns && !hasTimes(cpu)) return "From samples, whose time cannot be known.";
   const period = traces > 1 ? "the time in brackets, of the row's file" : duration(period_ns);
-  return `${from}. 100% is one processor for ${period}.`;
+  const parts = [
+    source === "switches" ? "From context switches." : "Estimated from samples.",
+    period_ns && `100% is one processor for ${period}.`,
+    rows.some(
+      (row) => (row.cpu_ns || row.estimated_ns) && row.pid !== undefined && !row.period_ns,
+    ) && "A file of only some processes has percentages only for a window within their activity.",
+  ];
+  return parts.filter(Boolean).join(" ");
 }
 
 export function CpuByProcess({ cpu }: Report): JSX.Element {

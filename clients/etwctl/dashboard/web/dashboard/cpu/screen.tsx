@@ -53,8 +53,9 @@ function basis(cpu: Cpu, range: Range): string {
   );
   const parts = [
     `100% is one processor${periodNote(cpu, range)}`,
-    lacksShares &&
-      "a file of only some processes has shares only for a range within their activity",
+    !cpu.recent_ns &&
+      lacksShares &&
+      "a trace of only some processes has percentages only for a range within their activity",
     gaps.length > 0 && "gaps are left out",
     has_estimates && (timeline ? "≈ is estimated from samples" : "estimated from samples"),
     is_lower_limit && "times may be too low, as many switches are missing",
