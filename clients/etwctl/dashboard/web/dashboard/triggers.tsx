@@ -5,6 +5,7 @@ import { bytes, count, dateAndTime, plural } from "../shared/format";
 import type { MissingItem } from "../shared/missing";
 import { Card, Empty, Notice } from "../shared/parts";
 import { useHeldWhilePressed } from "../shared/press";
+import { ShowMore } from "../shared/table";
 import { OutcomeNotice, useActions, type Actions } from "./actions";
 import { call, Problem } from "./api";
 import type { Session } from "./daemon";
@@ -159,11 +160,7 @@ function FiringList(props: Props): JSX.Element | null {
           <FiringItem key={firing.snapshots[0]?.id ?? index} {...props} firing={firing} />
         ))}
       </ol>
-      {firings.length > limit && (
-        <button class="quiet more" onClick={() => setLimit(limit * 5)}>
-          Show more ({count(firings.length - limit)} left)
-        </button>
-      )}
+      <ShowMore total={firings.length} limit={limit} setLimit={setLimit} />
     </>
   );
 }

@@ -1,7 +1,7 @@
 /** A table whose rows open, to show more rows or a stack. */
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
-import { count } from "../shared/format";
+import { ShowMore } from "../shared/table";
 
 interface RowProps {
   label: ComponentChildren;
@@ -53,11 +53,7 @@ export function Outline(props: {
         <Cells label={label} cells={cells} />
       </div>
       {props.rows.slice(0, limit)}
-      {props.rows.length > limit && (
-        <button class="quiet more" onClick={() => setLimit(limit * 5)}>
-          Show more ({count(props.rows.length - limit)} left)
-        </button>
-      )}
+      <ShowMore total={props.rows.length} limit={limit} setLimit={setLimit} />
     </div>
   );
 }

@@ -4,7 +4,7 @@ import { useState } from "preact/hooks";
 import { type Bar, BarList } from "../shared/bars";
 import { bytes, count, dateAndTime, duration, NONE, percent, plural } from "../shared/format";
 import { Card, Figures, Notice } from "../shared/parts";
-import { type Column, numberColumn, Table, textColumn } from "../shared/table";
+import { type Column, numberColumn, ShowMore, Table, textColumn } from "../shared/table";
 import { windowText } from "../shared/window";
 import { Absent, Footnote, LeftOut, useLabels } from "./common";
 import type { Cpu, Machine, Report, TraceFile, Usage, WholeReport } from "./data";
@@ -166,11 +166,7 @@ export function CpuByProcess({ cpu }: Report): JSX.Element {
   return (
     <Card title={title} note={cpuNote(cpu)}>
       <BarList label={title} bars={bars} />
-      {cpu.rows.length > limit && (
-        <button class="quiet more" onClick={() => setLimit(limit * 5)}>
-          Show more ({count(cpu.rows.length - limit)} left)
-        </button>
-      )}
+      <ShowMore total={cpu.rows.length} limit={limit} setLimit={setLimit} />
       <LeftOut rows={cpu.left_out} what="processes that used less" />
       {cpu.switches_are_reliable && cpu.unmatched_switches > 0 && (
         <Footnote>
