@@ -444,14 +444,6 @@ bool cpu_tracker_lacks_edges(const struct cpu_tracker *tracker, const struct tra
     return source->omits & OMITS_EDGES && !has_every_switch && !tracker->is_live;
 }
 
-static bool touches_an_edge(const struct cpu_tracker *tracker, const struct tracked_source *source,
-                            int64_t reached_ns)
-{
-    int64_t end_ns = cpu_source_end_ns(source, reached_ns);
-    return !tracker->has_period || tracker->period.from_utc_ns < source->first_ns ||
-           (tracker->period.until_utc_ns > end_ns && end_ns != reached_ns);
-}
-
 struct cpu_period cpu_tracker_period(const struct cpu_tracker *tracker,
                                      const struct tracked_source *source, int64_t reached_ns)
 {
@@ -460,10 +452,12 @@ struct cpu_period cpu_tracker_period(const struct cpu_tracker *tracker,
     uint64_t lost_ns =
         (uint64_t)source->earlier_lost_ns +
         cpu_tracker_overlap_ns(tracker, source->lost_from_ns, MIN(source->lost_until_ns, end_ns));
+    bool touches_an_edge = !tracker->has_period || tracker->period.from_utc_ns < source->first_ns ||
+                           (tracker->period.until_utc_ns > end_ns && end_ns != reached_ns);
     struct cpu_period period = {CPU_UNKNOWN, (int64_t)(ns - MIN(lost_ns, ns)),
                                 .lacks_switches = !source_is_reliable(source),
-                                .lacks_edges = cpu_tracker_lacks_edges(tracker, source) &&
-                                               touches_an_edge(tracker, source, reached_ns)};
+                                .lacks_edges =
+                                    cpu_tracker_lacks_edges(tracker, source) && touches_an_edge};
     bool gives_lower_limit = tracker->options.is_lenient && !is_thinned(source) &&
                              source->unmatched <= source->switches / SWITCHES_PER_LENIENT_UNMATCHED;
     if (source->has_switches && (!period.lacks_switches || gives_lower_limit))

@@ -219,12 +219,12 @@ void cpu_share_settle(struct cpu_share *share, int64_t ns, bool is_end, struct p
     bool has_unknown = false, has_switches = false, has_samples = false;
     for (size_t i = 0; i < tracker->source_count; i++) {
         struct tracked_source *source = tracker->sources[i];
-        struct cpu_period period =
-            cpu_tracker_period(tracker, source, is_end ? NEVER_NS : reach_of(share, source, ns));
+        int64_t reached_ns = is_end ? NEVER_NS : reach_of(share, source, ns);
+        struct cpu_period period = cpu_tracker_period(tracker, source, reached_ns);
         if (is_sliver(share, source, period.ns, is_end))
             period.ns = 0;
         period.lacks_edges |=
-            cpu_tracker_lacks_edges(tracker, source) && !is_end && reach_of(share, source, ns) < ns;
+            cpu_tracker_lacks_edges(tracker, source) && !is_end && reached_ns < ns;
         if (period.lacks_edges && period.ns && period.basis != CPU_UNKNOWN) {
             period = (struct cpu_period){CPU_UNKNOWN, period.ns};
             share->lacked_edges = true;
