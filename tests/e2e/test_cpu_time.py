@@ -11,6 +11,7 @@ from support.figures import MS
 from support.harness import dump, etwctl, json_lines
 from support.perfetto import Export
 from support.sample_trace import sample_trace, write_sample
+from support.slow_programs import programs
 from support.users import on_demand
 
 UNKNOWN_PID = 2**32 - 1
@@ -143,9 +144,7 @@ def test_samples_without_idle_ones_give_no_share_of_the_machine(folder):
 
 def brief_game(folder, name="t.etl", **options):
     """A second of samples, in which game.exe runs from 400 to 500 ms and from 700 to 800 ms."""
-    trace = Trace(processors=1, **options)
-    for pid, process in (100, "game.exe"), (200, "other.exe"):
-        trace.add(1, ev.process_rundown(pid, process), ev.thread_rundown(pid, pid + 4))
+    trace = programs("game.exe", "other.exe", **options)
     for ms in range(1, 1001):
         trace.add(ms * MS, ev.sample(104 if ms // 100 in (4, 7) else 204, 0x1000))
     return trace.write(folder / name)
